@@ -22,6 +22,7 @@ from typer.testing import CliRunner
 import nearkin
 from nearkin import (
     AutoClassifier,
+    AutoRegressor,
     KNeighborsClassifier,
     KNeighborsClassifierCV,
     KNeighborsRegressor,
@@ -179,8 +180,7 @@ def test_refusals(client, rng, tmp_path):
         (lambda: fit(X, client="localhost"), "must be a dask.distributed.Client"),
         (lambda: fit(X, recall=0.9), "cannot have a recall"),
         (lambda: fit(X, metric="nan_euclidean"), "cannot be searched on a cluster"),
-        (lambda: fit(spread, KNeighborsRegressor, degree=1), "a Dask X with a client"),
-        (lambda: fit(spread, AutoClassifier), r"Pass X.compute\(\)"),
+        (lambda: fit(da.zeros((10**6, 64)), AutoClassifier), "learns on one worker"),
         (lambda: fit(spread[:, 0]), "two dimensions"),
         (lambda: fit(spread.map_blocks(np.negative, dtype=int)), "declared as int64"),
         (lambda: fit(on_workers(bad)), "NaN at row 777, column 0"),
@@ -194,6 +194,54 @@ def test_refusals(client, rng, tmp_path):
     ]:
         with pytest.raises(ValueError, match=message):
             job()
+
+
+def test_a_plane_through_rows_on_the_workers(client, rng):
+    X, Q, y = rng.integers(6, size=(900, 3)) / 3, rng.normal(size=(20, 3)), rng.normal(size=900)
+    alone = KNeighborsRegressor(20, degree=1).fit(X, y)
+    with in_shards(X):
+        model = clone(alone).set_params(client=client).fit(on_workers(X), y)
+    assert_array_equal(model.predict(on_workers(Q)), alone.predict(Q))
+
+
+@pytest.mark.parametrize("kind", [AutoClassifier, AutoRegressor])
+def test_an_auto_model_learns_a_dask_table_on_a_worker(client, kind, rng, tmp_path):
+    X = pd.read_csv(PENGUINS).dropna()
+    y, here = X.pop("species" if kind is AutoClassifier else "body_mass_g"), os.getpid()
+    words = [
+        "red",
+        "blue",
+        "small",
+        "large",
+        "tall",
+        "quiet",
+        "loud",
+        "young",
+        "old",
+        "shy",
+        "bold",
+    ]
+    if kind is AutoClassifier:  # which makes the points sparse
+        X["remark"] = [" ".join(rng.choice(words, 8)) for _ in y]
+
+    def part(frame):
+        assert os.getpid() != here
+        return frame
+
+    spread = dd.from_pandas(X, npartitions=3)
+    spread = spread.map_partitions(part, meta=spread._meta)
+    alone = kind(learn_metric=False).fit(X, y)
+    model, new = clone(alone).set_params(client=client).fit(spread, y), X[::40]
+    assert (model.best_params_, model.cv_score_) == (alone.best_params_, alone.cv_score_)
+    assert_array_equal(model.predict(new), alone.predict(new))
+    assert model.explain(new).to_frame().equals(alone.explain(new).to_frame())
+    assert "on the cluster" in model.search_report(new).reason
+    assert list(model.model_.values._known) == [model.model_.target.name]
+    nearkin.save(model, tmp_path / "model")
+    for other in (nearkin.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert_array_equal(other.predict(new), alone.predict(new))
+    model.set_params(client=None).remove(model.ids_[:2])
+    assert_array_equal(model.predict(new), alone.remove(alone.ids_[:2]).predict(new))
 
 
 def test_auto_models_and_the_command_line(client, tmp_path):

@@ -35,7 +35,6 @@ from nearkin.model.table_fit import fit_values, group_codes, read_columns, remem
 from nearkin.model.table_removing import find_rows, remove_rows
 from nearkin.predict.classes import number_classes, with_classes
 from nearkin.predict.targets import check_values
-from nearkin.search.place import PlaceError
 from nearkin.search.placing import check_place
 from nearkin.search.report import SearchReport, report_search
 from nearkin.search.threads import check_n_jobs
@@ -85,10 +84,10 @@ class AutoModel(Decides, Placed):
             check_n_jobs(self.n_jobs)
             check_place(self._place(), self.recall)
             if self.client is not None and is_dask(X):
-                raise PlaceError(
-                    "An Auto model learns from a table in this process. Pass X.compute(), or use "
-                    "a plain or CV estimator, whose rows can stay on the cluster."
-                )
+                from nearkin.estimators.auto_on_cluster import fit_on_cluster  # Dask is optional
+
+                fit_on_cluster(self, X, y, groups)
+                return self
             X, groups = in_memory(X), in_memory(groups, self.client)
             X, params = flat_series(X, self.metric, self.metric_params)
             choices = replace(self._settings(Choices), metric_params=params)

@@ -36,10 +36,10 @@ class Averaging(RegressorMixin, Changing):
         """
         rule, values = self._rule(), as_numbers(as_targets(self, y))
         with self._fitting(X) as searcher:
-            if rule.degree and not searcher.is_mapped and searcher.space.points is None:
+            if rule.degree and not searcher.has_coordinates:
                 raise ValueError(
                     "degree=1 fits a plane through dense rows, so it cannot take sparse X, a "
-                    "callable metric, 'precomputed', 'nan_euclidean', or a Dask X with a client."
+                    "callable metric, 'precomputed' or 'nan_euclidean'."
                 )
             self._fit_values(searcher, values, as_weights(sample_weight, self.client))
         return self

@@ -111,7 +111,7 @@ _PARTS = {
     recall : float, optional
         Makes the search approximate, as for `KNeighborsClassifier`. The scores allow for that.
     client : dask.distributed.Client, optional
-        Searches for new rows on this cluster. Learning and tuning stay in this process.
+        Searches on this cluster. A Dask X is learned on one of its workers, and stays there.
     device : str or torch.device, optional
         Searches on this GPU, in tuning too. Manhattan distance is then not tried.
     id_column : str, optional

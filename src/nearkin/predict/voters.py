@@ -116,7 +116,7 @@ class Voters:
         """Overwrite a mean's weights with those of a local linear fit, if the rule asks for one."""
         if not rule.degree:
             return shares
-        if self.searcher.space.points is None:
+        if not self.searcher.has_coordinates:
             raise ValueError(
                 "degree=1 needs dense rows with no missing values, and a named metric."
             )

@@ -15,7 +15,7 @@ from nearkin.search.metrics import Metric, metric_named
 from nearkin.search.nearby import NearbyScan
 from nearkin.search.place import HERE
 from nearkin.search.planner import ALGORITHMS, Plan
-from nearkin.search.points import spread_sample
+from nearkin.search.points import dense, spread_sample
 from nearkin.search.queries import AnyQueries, Queries, joined
 from nearkin.search.radius import (
     Collector,
@@ -30,7 +30,7 @@ from nearkin.search.spaces.dense import DenseSpace, MakeIndex
 from nearkin.search.spaces.space import Probe, Space
 from nearkin.search.stand_ins import NoRecipe
 
-TRIAL_QUERIES = 15
+_TRIAL_QUERIES = 15
 _SPARE_ENTRIES = 2**24
 
 
@@ -107,6 +107,7 @@ class Searcher:
         Makes the index of dense points, in place of the planner.
     """
 
+    is_whole = True  # whether `space` has all the rows
     is_mapped = False  # whether the rows stay in a file
     is_held = False  # whether they stay on a cluster
     place = HERE
@@ -183,12 +184,24 @@ class Searcher:
         """Index other rows with the same settings."""
         return Searcher(X, self.metric, self.algorithm, n_jobs, recall=self.recall)
 
+    @property
+    def has_coordinates(self) -> bool:
+        """Whether a plane can be fitted through the rows."""
+        return self.is_mapped or self.space.points is not None
+
     def coordinates(
         self, points: np.ndarray, queries: Queries, positions: np.ndarray
     ) -> tuple[Points, np.ndarray, np.ndarray]:
         """Give what a plane is fitted to: coordinates, `points` among them, and some queries'."""
-        assert self.space.points is not None
-        return self.space.points, points, self.space.coordinates(self.read(queries, positions))
+        if self.is_whole:
+            assert self.space.points is not None
+            return self.space.points, points, self.space.coordinates(self.read(queries, positions))
+        rows = self.copies.rows[self.copies.starts[points]] if len(self.copies.rows) else points
+        rows, places = np.unique(rows, return_inverse=True)
+        gathered = Searcher(self.rows(rows), self.metric, "brute", 1)
+        places = gathered.copies.point_of[places] if len(gathered.copies.rows) else places
+        asked = Queries(dense(self.query_rows(queries, positions)))
+        return gathered.coordinates(places.astype(np.int32), asked, np.arange(len(positions)))
 
     def row_hashes(self) -> np.ndarray:
         """Give each row a uint64 that depends only on what it holds."""
@@ -302,19 +315,15 @@ class Searcher:
 
     def _usual_count(self, X: Queries, radii: np.ndarray, n_jobs: int | None) -> float:
         """Give the median number of rows within the radius of a few queries."""
-        few = spread_sample(len(X), TRIAL_QUERIES)
-        counts: list[int] = []
-        trial = BlockSearch(
-            self.space,
-            lambda positions: self.read(X, few[positions])._replace(positions=positions),
-            None,
-            UNSORTED,
-            radii[few],
-            lambda _, found: counts.extend(row_counts(found, self.copies)),
-            n_jobs if self.space.threaded else 1,
-            self.space.exact()[0],
-        )
-        trial.run(len(few))
+        few, counts = spread_sample(len(X), _TRIAL_QUERIES), list[int]()
+
+        def count(_: np.ndarray, found: Neighborhoods) -> None:
+            counts.extend(row_counts(found, self.copies))
+
+        try:
+            self._run(Queries(self.query_rows(X, few)), UNSORTED, radii[few], count, n_jobs)
+        except ValueError:  # the real search will name the bad row by its true place
+            return 0.0
         return float(np.median(counts))
 
     def _run(
@@ -335,13 +344,14 @@ class Searcher:
         pairs = len(X) * self.n_rows
         return Work(pairs, min(screened, pairs), min(measured, pairs))  # less padding and retries
 
-    def read(self, queries: Queries, positions: np.ndarray) -> Probe:
-        """Check and convert some queries."""
+    def query_rows(self, queries: Queries, positions: np.ndarray) -> Any:
+        """Copy some queries as they were given."""
         X = queries.rows
         if X is None:
-            rows = self.rows(positions)
-        elif isinstance(X, np.ndarray) and X.flags.c_contiguous:
-            rows = X.take(positions, axis=0)
-        else:
-            rows = X[positions]
-        return self.space.read(rows, positions, X)
+            return self.rows(positions)
+        quick = isinstance(X, np.ndarray) and X.flags.c_contiguous
+        return X.take(positions, axis=0) if quick else X[positions]
+
+    def read(self, queries: Queries, positions: np.ndarray) -> Probe:
+        """Check and convert some queries."""
+        return self.space.read(self.query_rows(queries, positions), positions, queries.rows)

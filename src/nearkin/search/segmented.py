@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.kernels.distance import Points
 from nearkin.kernels.duplicates import NO_COPIES, Copies, as_words, hash_rows
 from nearkin.kernels.selection import NO_ROW, Neighborhoods
 from nearkin.search import threads
@@ -14,10 +13,9 @@ from nearkin.search.blocks import Consumer
 from nearkin.search.index import Index
 from nearkin.search.merging import TooManyNeighbors, merge, of_queries, own_rows_within
 from nearkin.search.planner import Plan
-from nearkin.search.points import chunks, spread_sample
+from nearkin.search.points import chunks
 from nearkin.search.queries import Queries
-from nearkin.search.radius import row_counts
-from nearkin.search.searcher import TRIAL_QUERIES, Searcher, Work
+from nearkin.search.searcher import Searcher, Work
 from nearkin.search.segment import Errand, Segment
 from nearkin.search.spaces.space import Space
 
@@ -45,6 +43,8 @@ class Segmented(Searcher):
     copies : Copies, optional
         Those of the first segment, which then has no mask, and a point for each later row.
     """
+
+    is_whole = False
 
     def __init__(self, segments: Sequence[Segment], copies: Copies = NO_COPIES) -> None:
         self.segments, self.copies, first = list(segments), copies, segments[0].searcher
@@ -113,26 +113,6 @@ class Segmented(Searcher):
             hash_rows(as_words(self.rows(np.r_[chunk])), hashes[chunk])
         return hashes
 
-    def coordinates(
-        self, points: np.ndarray, queries: Queries, positions: np.ndarray
-    ) -> tuple[Points, np.ndarray, np.ndarray]:
-        """Gather the points from their segments. See `Searcher.coordinates`."""
-        rows = self.copies.rows[self.copies.starts[points]] if len(self.copies.rows) else points
-        rows, places = np.unique(rows, return_inverse=True)
-        gathered = Searcher(self.rows(rows), self.metric, "brute", 1)
-        places = gathered.copies.point_of[places] if len(gathered.copies.rows) else places
-        asked = Queries(self._query_rows(queries, positions))
-        return gathered.coordinates(places.astype(np.int32), asked, np.arange(len(positions)))
-
-    def _query_rows(self, X: Queries, positions: np.ndarray) -> Any:
-        return self.rows(positions) if X.rows is None else X.rows[positions]
-
-    def _usual_count(self, X: Queries, radii: np.ndarray, n_jobs: int | None) -> float:
-        few = spread_sample(len(X), TRIAL_QUERIES)[:, None]
-        errands = (Errand(0, radii[one], np.inf, n_jobs, []) for one in few)
-        found = (self._merged(X, *each) for each in zip(few, errands, strict=True))
-        return float(np.median([row_counts(each, self.copies) for each in found]))
-
     def _run(
         self,
         X: Queries,
@@ -166,7 +146,7 @@ class Segmented(Searcher):
         return Work(pairs, min(screened, pairs), min(measured, pairs))
 
     def _merged(self, X: Queries, positions: np.ndarray, errand: Errand) -> Neighborhoods:
-        rows, given = self._query_rows(X, positions), X.own_rows
+        rows, given = self.query_rows(X, positions), X.own_rows
         own = np.full(len(positions), NO_ROW) if given is None else given[positions]
         own, grouped, parts = own.astype(np.int32), bool(len(self.copies.rows)), []
         spared = self.n_rows - (len(self.copies.starts) - 1) if grouped else 0  # rows less points

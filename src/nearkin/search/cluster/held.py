@@ -15,7 +15,7 @@ from nearkin.search.duplicates import distinct_rows, sketch_is_crowded
 from nearkin.search.metrics import Metric
 from nearkin.search.place import Place, PlaceError
 from nearkin.search.planner import Plan
-from nearkin.search.points import check_shape
+from nearkin.search.points import MOST_ROWS, check_shape
 from nearkin.search.searcher import Searcher, check_algorithm
 from nearkin.search.spaces.dense import DenseSpace
 from nearkin.search.spaces.space import Space
@@ -23,7 +23,7 @@ from nearkin.search.threads import check_n_jobs
 
 
 class _Elsewhere(Space):
-    """Stands for dense rows that are not in this process."""
+    """Stands for rows that are not in this process."""
 
     accept = DenseSpace.accept
 
@@ -31,7 +31,7 @@ class _Elsewhere(Space):
 class HeldSearcher(ClusterSearcher):
     """Builds its shards from blocks that the workers compute."""
 
-    is_held = True
+    is_whole, is_held = False, True
 
     def __init__(
         self, X: SpreadRows, metric: Metric, algorithm: str, n_jobs: int | None, place: Place
@@ -39,13 +39,13 @@ class HeldSearcher(ClusterSearcher):
         check_divisible(metric)
         check_algorithm(algorithm)
         check_n_jobs(n_jobs)
-        check_shape(X)
+        check_shape(X, MOST_ROWS)  # each shard checks the columns, by its kind of rows
         self.metric, self.algorithm, self.place = metric, algorithm, place
         self.recall, self.approximate, self.space = None, False, _Elsewhere()
         self.n_rows, self.n_columns = X.shape
         starts = shard_starts(place.client, self.n_rows, X.nbytes)
         self._shards = shards = Shards(place.client, X.run, starts, metric, algorithm)
-        self._rows = SpreadRows(place.client, shards.futures, starts, self.n_columns, X.dtype)
+        self._rows = SpreadRows(place.client, shards.futures, starts, X.layout)
         self.plan = plan_on_cluster(shards.summaries[0].plan, len(starts) - 1)
         self.copies = self._find_copies()
 
@@ -59,6 +59,11 @@ class HeldSearcher(ClusterSearcher):
         before = np.cumsum([0, *map(len, digests)])
         point_of = np.concatenate([points[n + b] for n, b in zip(numbers, before, strict=False)])
         return Copies(point_of, *order_by_key(point_of, len(firsts)))
+
+    @property
+    def has_coordinates(self) -> bool:
+        """Whether a plane can be fitted through the rows, which are then fetched as needed."""
+        return self._shards.summaries[0].has_coordinates
 
     def refuse_all_rows(self) -> NoReturn:
         """Raise the error for a job that needs every training row in this process."""
@@ -74,7 +79,7 @@ class HeldSearcher(ClusterSearcher):
         """Fetch the chosen rows."""
         if chosen is None:
             self.refuse_all_rows()
-        return self._rows[chosen].toarray()
+        return self._rows[chosen].fetch()
 
     def among(
         self, chosen: np.ndarray, n_jobs: int | None = None, recall: float | None = None

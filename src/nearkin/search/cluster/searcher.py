@@ -1,6 +1,5 @@
 """A searcher whose searches run on a cluster, while its rows are in this process too."""
 
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -18,10 +17,8 @@ from nearkin.search.merging import as_points
 from nearkin.search.metrics import Metric
 from nearkin.search.place import Place, PlaceError
 from nearkin.search.planner import Plan
-from nearkin.search.points import spread_sample
 from nearkin.search.queries import Queries
-from nearkin.search.radius import row_counts
-from nearkin.search.searcher import TRIAL_QUERIES, Searcher, Work
+from nearkin.search.searcher import Searcher, Work
 
 
 def check_divisible(metric: Metric) -> None:
@@ -68,14 +65,6 @@ class ClusterSearcher(Searcher):
 
     def _accept(self, rows: Any) -> Any:
         return rows if isinstance(rows, SpreadRows) else super()._accept(rows)
-
-    def _usual_count(self, X: Queries, radii: np.ndarray, n_jobs: int | None) -> float:
-        few, counts = spread_sample(len(X), TRIAL_QUERIES), list[int]()
-        trial = replace(X, rows=self.rows(few) if X.rows is None else X.rows[few], own_rows=None)
-        self._run(
-            trial, 0, radii[few], lambda _, found: counts.extend(row_counts(found, self.copies)), 1
-        )
-        return float(np.median(counts))
 
     def _run(
         self,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 from operator import getitem
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,15 +14,28 @@ from nearkin.search.cluster.workers import check_room, submit
 _BLOCK_BYTES = 2**27
 
 
+class Layout(NamedTuple):
+    """What one row is like."""
+
+    columns: int
+    dtype: np.dtype
+    size: int  # in bytes; for sparse rows, an average
+
+    @classmethod
+    def of(cls, rows: Any) -> "Layout":
+        """Describe dense or SciPy sparse rows."""
+        return cls(rows.shape[1], rows.dtype, max(tasks.bytes_of(rows) // rows.shape[0], 1))
+
+
 class SpreadRows:
     """A matrix as futures of its blocks, each of which starts at a row in `starts`."""
 
     def __init__(
-        self, client: Any, blocks: Sequence[Any], starts: np.ndarray, columns: int, dtype: np.dtype
+        self, client: Any, blocks: Sequence[Any], starts: np.ndarray, layout: Layout
     ) -> None:
-        self.client, self._blocks, self._starts = client, blocks, starts
-        self.shape, self.dtype = (int(starts[-1]), columns), dtype
-        self.nbytes = self.shape[0] * columns * dtype.itemsize
+        self.client, self._blocks, self._starts, self.layout = client, blocks, starts, layout
+        self.shape, self.dtype = (int(starts[-1]), layout.columns), layout.dtype
+        self.nbytes = self.shape[0] * layout.size
 
     @classmethod
     def of(cls, client: Any, X: Any, dtype: np.dtype, training: bool) -> "SpreadRows":
@@ -36,22 +49,23 @@ class SpreadRows:
         blocks = [submit(client, tasks.as_block, part, dtype) for part in client.compute(parts)]
         if np.isnan(lengths).any():
             lengths = client.gather([submit(client, len, block) for block in blocks])
-        return cls(client, blocks, np.cumsum([0, *lengths]), X.shape[1], dtype)
+        layout = Layout(X.shape[1], dtype, X.shape[1] * dtype.itemsize)
+        return cls(client, blocks, np.cumsum([0, *lengths]), layout)
 
     def __getitem__(self, chosen: Any) -> Any:
         """Pick rows, which stay on the workers. Picking columns as well fetches them."""
         if isinstance(chosen, tuple):
-            return self[chosen[0]].toarray()[:, chosen[1]]
+            return self[chosen[0]].fetch()[:, chosen[1]]
         if isinstance(chosen, slice):
             if chosen == slice(None):
                 return self
             chosen = np.arange(*chosen.indices(self.shape[0]))
         chosen = np.asarray(chosen)
         chosen = np.flatnonzero(chosen) if chosen.dtype.kind == "b" else chosen
-        parts = threads.slices(len(chosen), _BLOCK_BYTES // (self.shape[1] * self.dtype.itemsize))
+        parts = threads.slices(len(chosen), _BLOCK_BYTES // self.layout.size)
         starts = np.array([0, *(part.stop for part in parts)])
         blocks = [self._taken(chosen[part]) for part in parts]
-        return SpreadRows(self.client, blocks, starts, self.shape[1], self.dtype)
+        return SpreadRows(self.client, blocks, starts, self.layout)
 
     def _taken(self, chosen: np.ndarray) -> Any:
         distinct, places = np.unique(chosen, return_inverse=True)
@@ -72,8 +86,10 @@ class SpreadRows:
             pieces.append(submit(self.client, getitem, self._blocks[number], own, rank=1))
         return submit(self.client, tasks.stack, pieces, None, home=home, rank=1)
 
-    def toarray(self) -> np.ndarray:
-        """Fetch the rows."""
+    def fetch(self) -> Any:
+        """Bring the rows here."""
         if not self.shape[0]:
             return np.empty(self.shape, self.dtype)
         return self.run(slice(0, self.shape[0])).result()
+
+    toarray = fetch  # as sparse rows have, so that `dense` takes both

@@ -17,6 +17,7 @@ from nearkin.search.metrics import Metric
 from nearkin.search.planner import Plan
 from nearkin.search.queries import Queries
 from nearkin.search.searcher import Searcher
+from nearkin.search.segmented import stacked
 from nearkin.search.spaces.dense import DenseSpace
 
 MOST_ENTRIES = 2**22  # that one shard gives for one batch of queries
@@ -72,13 +73,16 @@ class Summary(NamedTuple):
     cycles: float
     mark: int
     sketch: np.ndarray | None  # see `sketch_of`; None if copies are never indexed as one
+    has_coordinates: bool
 
 
 def summary(shard: Shard) -> Summary:
     """Index a shard, and describe it."""
     searcher, mark = shard.indexed()
     sketch = sketch_of(searcher.row_hashes()) if isinstance(searcher.space, DenseSpace) else None
-    return Summary(searcher.plan, searcher.space.index.cycles, mark, sketch)
+    return Summary(
+        searcher.plan, searcher.space.index.cycles, mark, sketch, searcher.has_coordinates
+    )
 
 
 def row_hashes(shard: Shard) -> np.ndarray:
@@ -119,9 +123,9 @@ def as_block(block: Any, dtype: np.dtype) -> np.ndarray:
     return cast
 
 
-def stack(pieces: Sequence[np.ndarray], places: np.ndarray | None) -> np.ndarray:
+def stack(pieces: Sequence[Any], places: np.ndarray | None) -> Any:
     """Put pieces end to end, and take their rows in the order of `places`."""
-    rows = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+    rows = pieces[0] if len(pieces) == 1 else stacked(pieces)
     return rows if places is None else rows[places]
 
 

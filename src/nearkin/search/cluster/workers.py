@@ -37,6 +37,15 @@ def check_room(client: Any, size: float) -> list[float]:
     return limits
 
 
+def check_room_on_one(client: Any, size: float, job: str) -> None:
+    """Refuse a job that takes several times `size` bytes on one worker, unless any has room."""
+    if size > (most := min(check_room(client, size)) / _SHARDS_IN_MEMORY):
+        raise PlaceError(
+            f"The table takes {format_bytes(size)}, and {job} on one worker, which can take "
+            f"{format_bytes(most)}. Give the workers more memory, or use a plain or CV estimator."
+        )
+
+
 def shard_starts(client: Any, rows: int, size: int) -> np.ndarray:
     """Cut rows of `size` bytes in all: not at all if a worker can hold them, or else evenly."""
     limits, given = check_room(client, size), dask.config.get(SHARD_SIZE, None)
