@@ -17,6 +17,8 @@ from nearkin.search.spaces.space import Probe, Space
 
 _LEAST_QUERIES = 500
 _WANTED_MISSES, _FEWEST_MISSES = 48, 8  # that the sample would hold at the recall asked for
+_LEAST_SCOUTS, _SCOUTED_MISSES = 64, 12
+_WIDER, _LEAST_WIDE_SHARE = 1.25, 0.1  # than the scouts' reach, and of the cells
 _INDEPENDENT_NEIGHBORS = 10  # a query's misses come together, so more than this add little
 _STANDARD_ERRORS = 3  # by which the sample must beat the recall; with 2, one fit in 20 fell short
 _WORTHWHILE_SHARE = 0.6  # of the points scanned
@@ -51,7 +53,8 @@ def calibrate(
 ) -> NearbyScan | str:
     """Give the view of `index` with the least reach for `recall`, or the reason for staying exact.
 
-    One exact search of some held-out points shows the reach that each true neighbour needs.
+    A search of some held-out points shows the reach that each true neighbour needs. It is exact for
+    the first, the scouts, and for the rest goes well past what those needed.
     """
     if k >= _WORTHWHILE_SHARE * space.n_points:
         return f"{k:,} neighbours are most of the rows"
@@ -60,7 +63,15 @@ def calibrate(
     too_few = "there are too few distinct rows to confirm so high a recall"
     if len(sample) * misses_a_query < _FEWEST_MISSES:
         return too_few
-    needs, leads = _needs(space, index, sample, k, n_jobs)
+    scouts = max(math.ceil(_SCOUTED_MISSES / misses_a_query), _LEAST_SCOUTS)
+    needs, leads = _needs(space, index, sample[:scouts], k, n_jobs)
+    if len(sample) > scouts:
+        # Few neighbours lie past all that the scouts found. The recall makes up for that many.
+        wide = max(_WIDER * np.nanmax(needs, initial=0), np.quantile(leads, _LEAST_WIDE_SHARE))
+        recall += (1 - recall) / (scouts * misses_a_query)
+        view = index.reaching(float(wide), 2 * _LEAST_WIDE_SHARE)
+        more = _needs(space, view, sample[scouts:], k, n_jobs)
+        needs, leads = map(np.concatenate, zip((needs, leads), more, strict=True))
     needs = needs[~np.isnan(needs).all(axis=1)]
     if len(needs) * misses_a_query < _FEWEST_MISSES:
         return too_few
