@@ -68,6 +68,7 @@ SUITES = {
     ],
     "one-row": [Job("letter", "predict", 5, row_by_row=True)],
     "other": both_methods(workloads.OTHER),
+    "fresh": [Job(name, "predict", k) for name, (_, k) in workloads.FRESH.items()],
 }
 
 

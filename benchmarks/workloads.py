@@ -54,6 +54,24 @@ def low_rank(rng, shape):
     return rng.standard_normal((shape[0], 12)) @ basis + 0.1 * rng.standard_normal(shape)
 
 
+def counts(rng, shape):
+    return rng.poisson(rng.gamma(2, 3, shape[1]), shape)
+
+
+def sphere(rng, shape):
+    points = low_rank(rng, shape) + rng.standard_normal(shape)
+    return points / np.linalg.norm(points, axis=1, keepdims=True)
+
+
+def spiral(rng, shape):
+    turns = np.sort(rng.random(shape[0]))[:, None] * np.arange(1, shape[1] + 1)
+    return rng.permutation(np.sin(9 * turns) + 0.05 * rng.standard_normal(shape))
+
+
+def mostly_zero(rng, shape):
+    return rng.exponential(size=shape) * (rng.random(shape) < 0.08)
+
+
 def with_gaps(rng, shape):
     return np.where(rng.random(shape) < 0.1, np.nan, rng.standard_normal(shape))
 
@@ -136,6 +154,16 @@ OTHER = {
     "low-rank-200": partial(drawn, low_rank, 60_000, 200, 5_000),
     "clustered-1000x64": partial(drawn, partial(clusters, 1000, 0.05), 150_000, 64, 5_000),
 }
+FRESH = {  # each with its k
+    "counts-5-small": (partial(drawn, counts, 1_200, 5, 300, dtype=np.int64), 3),
+    "counts-26": (partial(drawn, counts, 70_000, 26, 7_000, dtype=np.int32), 25),
+    "sphere-60-small": (partial(drawn, sphere, 900, 60, 300, **DOUBLE), 7),
+    "sphere-384": (partial(drawn, sphere, 40_000, 384, 3_000), 20),
+    "spiral-2-small": (partial(drawn, spiral, 5_000, 2, 1_500, **DOUBLE), 15),
+    "spiral-10": (partial(drawn, spiral, 300_000, 10, 30_000, **DOUBLE), 3),
+    "zeros-14-small": (partial(drawn, mostly_zero, 4_000, 14, 1_000, **DOUBLE), 5),
+    "zeros-150": (partial(drawn, mostly_zero, 30_000, 150, 4_000), 50),
+}
 SIZED = {
     **sized("3d", uniform, 3, 200_000, 50_000),
     **sized("32d", normal, 32, 50_000, 2_000),
@@ -157,4 +185,4 @@ SIZED = {
     "few-small": partial(drawn, normal, 100, 32, 40, **DOUBLE),
     "few-large": partial(drawn, normal, 500, 32, 100, **DOUBLE),
 }
-ALL = MAIN | OTHER | SIZED
+ALL = MAIN | OTHER | SIZED | {name: make for name, (make, _) in FRESH.items()}
