@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import oracle
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -125,3 +126,16 @@ def test_tuning_takes_metric_parameters():
     assert_array_equal(
         model.kneighbors(), NearestNeighbors(n_neighbors=3, **options).fit(X).kneighbors()
     )
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_frames_of_numbers_keep_their_values_and_their_names(frame, rng):
+    cells = {"a": 2**24 + rng.integers(9, size=30), "b": rng.random(30, np.float32)}
+    X, matrix = frame(cells), np.column_stack(list(cells.values()))
+    model = NearestNeighbors().fit(X)
+    assert model.feature_names_in_.tolist() == ["a", "b"]
+    assert_array_equal(model.kneighbors(X), oracle.kneighbors(matrix, matrix, 5))
+    with pytest.raises(ValueError, match="same order"):
+        model.kneighbors(X[["b", "a"]])
+    with pytest.warns(UserWarning, match="fitted without feature names"):
+        model.fit(matrix).kneighbors(X)

@@ -111,6 +111,19 @@ def test_formulas_and_bit_counts(case, rng):
     assert_searches(searcher.Searcher(X, metric), Q, oracle.distances(X, Q, metric), (1, 33))
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("columns", [70, 1100])
+def test_rows_of_bits_are_counted_whatever_the_queries(metric, columns, rng):
+    X = 1.0 * (
+        rng.random((600, columns)) < rng.choice([0.1, 0.5, 1], (600, 1), p=[0.5, 0.49, 0.01])
+    )
+    X, Q = X[20:], np.vstack([X[:20], np.ones(columns)])
+    model = searcher.Searcher(X, metric)
+    assert model.plan.index == "bits"
+    for queries in (Q, Q * rng.choice([1, 0.5, -1], Q.shape)):
+        assert_searches(model, queries, oracle.distances(X, queries, metric), (1, 33))
+
+
 def assert_bounds(build, X, Q, metric, may_abandon=False):
     """With k = all rows every bound is checked, and with a small k the test that rules rows out."""
     recipe = NATIVE[metric]

@@ -29,6 +29,11 @@ def test_the_plan_suits_the_data(kind, rows, columns, index, rng):
     assert report.computed_in_full == 1 if index == "brute" else report.computed_in_full < 1e-3
 
 
+def test_a_tree_is_found_for_more_clusters_than_its_first_trial_has_room_for(rng):
+    X = rng.normal(size=(600, 40)).repeat(120, axis=0) + rng.normal(size=(72_000, 40)) / 30
+    assert NearestNeighbors().fit(rng.permutation(X)).search_report(X[::999]).screened < 0.03
+
+
 def test_cells_spare_the_other_clusters(rng):
     X, Q = KINDS["clusters"](rng, 50_000, 100)
     assert NearestNeighbors().fit(X).search_report(Q).screened < 0.2

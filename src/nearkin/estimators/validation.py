@@ -16,6 +16,7 @@ from sklearn.utils.validation import validate_data
 from nearkin.estimators.foreign import in_memory, is_dask
 from nearkin.search.placing import check_place
 
+_POLARS_NUMBERS = {f"{kind}{bits}" for kind in ("Int", "UInt", "Float") for bits in (8, 16, 32, 64)}
 _READY = (np.ndarray, sparse.csr_array, sparse.csr_matrix)
 
 
@@ -42,6 +43,8 @@ def as_matrix(estimator: Any, X: Any, *, fitting: bool) -> Any:
             estimator.n_features_in_ = X.shape[1]
         if X.shape[1] == estimator.n_features_in_:
             return X
+    if (matrix := _frame_of_numbers(estimator, X, fitting)) is not None:
+        return matrix
     if getattr(estimator, "client", None) is not None:
         check_place(estimator._place())
         from nearkin.search.cluster.spread import SpreadRows
@@ -73,6 +76,26 @@ def as_matrix(estimator: Any, X: Any, *, fitting: bool) -> Any:
     if matrix.dtype.kind not in "biuf":
         raise ValueError(f"X must hold numbers, not {matrix.dtype} values.")
     return matrix if sparse.issparse(matrix) else np.asarray(matrix)
+
+
+def _frame_of_numbers(estimator: Any, X: Any, fitting: bool) -> np.ndarray | None:
+    """Do as `as_matrix` does for a pandas or Polars frame with nothing to remark on."""
+    if not (hasattr(X, "columns") and hasattr(X, "to_numpy")) or 0 in X.shape:
+        return None
+    if not all(map(_is_number_type, set(X.dtypes))):
+        return None
+    names = list(X.columns) if isinstance(X.columns, list) else X.columns.tolist()
+    if fitting and set(map(type, names)) == {str} and len(set(names)) == len(names):
+        estimator.n_features_in_, estimator.feature_names_in_ = len(names), np.array(names, object)
+    elif fitting or names != list(getattr(estimator, "feature_names_in_", ())):
+        return None
+    return X.to_numpy()
+
+
+def _is_number_type(dtype: Any) -> bool:
+    if isinstance(dtype, np.dtype):
+        return dtype.kind in "iuf"
+    return type(dtype).__module__.startswith("polars") and str(dtype) in _POLARS_NUMBERS
 
 
 def _specimen(X: Any) -> Any:

@@ -14,7 +14,7 @@ from nearkin.features.effects import category_effects, target_columns
 from nearkin.features.encoder import Encoder
 from nearkin.features.metric import LearnedMetric
 from nearkin.kernels.distance import BUNDLE
-from nearkin.kernels.soft_vote import GROUP, LANES, Pool, Scratch, soft_gradient
+from nearkin.kernels.soft_vote import GROUP, LANES, SPAN, Pool, Scratch, soft_gradient
 from nearkin.kernels.warp import SHARED, Tables, warp, warp_gradient
 from nearkin.search.points import spread_sample
 from nearkin.search.workspace import aligned_empty
@@ -79,7 +79,7 @@ class _Pools:
         points.fill(0)
         padding = np.zeros(room, np.float32), np.full(room, np.nan, np.float32)
         self._pool = Pool(points, *padding, classes)
-        shapes = (bundles, width, BUNDLE), (GROUP, room), (room,), (2 * room,)
+        shapes = (room // SPAN, SHARED + len(knots), SPAN), (GROUP, room), (room,), (2 * room,)
         self._scratch = Scratch(*(aligned_empty(shape, np.float32) for shape in shapes))
 
     def gradient(self, tables: Tables) -> Tables:

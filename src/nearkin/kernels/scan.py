@@ -15,6 +15,7 @@ from nearkin.kernels.shortlist import ABANDONED, Shortlist, accept, offer, open_
 from nearkin.kernels.target import TARGET
 
 TILE_QUERIES = TARGET.queries
+_LEAST_RUNS, _LONGEST_RUN_BITS = 64, 6
 
 _encode_point, _encode_query, _limit_term, _bounds = (
     by_type({Euclidean: getattr(product_screen, name), Manhattan: getattr(difference_screen, name)})
@@ -152,9 +153,14 @@ def _scan_cell(
         visitors.terms[slot, 0], visitors.terms[slot, 1] = 0.0, -np.inf
     first = screen.cell_starts[cell]
     panels = screen.cell_starts[cell + 1] - first
-    stride = scattering_stride(panels)
-    for visit in range(panels):
-        panel = first + visit * stride % panels
+    # Panels are taken in runs, which memory can fetch ahead, and the runs in a scattered order.
+    shift = min(int(np.log2(max(panels // _LEAST_RUNS, 1))), _LONGEST_RUN_BITS)
+    runs = (panels >> shift) + (shift > 0)
+    stride = scattering_stride(runs)
+    for visit in range(runs << shift):
+        panel = first + ((visit >> shift) * stride % runs << shift) + (visit & (1 << shift) - 1)
+        if panel >= first + panels:
+            continue
         codes, terms = screen.codes[panel], screen.terms[panel]
         for lane in range(0, terms.shape[1], 16):  # what a pass will need
             prefetch(screen.points, (panel, lane))

@@ -22,8 +22,10 @@ from nearkin.kernels.intrinsics.vectors import (
     where,
 )
 from nearkin.kernels.jit import inline, kernel
+from nearkin.kernels.target import TARGET
 
 LANES = 16  # a pool's rows and columns are padded to multiples of twice this, and of this
+SPAN = TARGET.bits // 16  # points measured at once: two registers for each query
 GROUP = 4  # queries that share a pass over the pool
 _SAMPLED_PAIRS = 48  # for each query, on average
 _FLOOR = 0.01  # added to the right class's share, so that hopeless rows do not dominate
@@ -42,7 +44,7 @@ class Pool(NamedTuple):
 class Scratch(NamedTuple):
     """Working space for `soft_gradient`."""
 
-    columns: np.ndarray  # the points transposed, 2 * LANES at a time
+    columns: np.ndarray  # the points transposed, SPAN at a time, without their spare columns
     distances: np.ndarray  # GROUP, point
     slopes: np.ndarray  # point
     noise: np.ndarray  # twice as many uniform random numbers as points
@@ -51,10 +53,10 @@ class Scratch(NamedTuple):
 @kernel
 def soft_gradient(pool: Pool, queries: int, scratch: Scratch, pulls: np.ndarray) -> None:
     """Add to `pulls` an unbiased estimate of the gradient of the loss by each point."""
-    size, width = pool.points.shape
+    size, width = len(pool.points), scratch.columns.shape[1]
     for point in range(size):
         for column in range(width):
-            scratch.columns[point >> 5, column, point & 31] = pool.points[point, column]
+            scratch.columns[point // SPAN, column, point % SPAN] = pool.points[point, column]
     for first in range(0, queries, GROUP):
         _measure(pool, first, scratch)
         for query in range(first, first + GROUP):
@@ -77,17 +79,19 @@ def soft_gradient(pool: Pool, queries: int, scratch: Scratch, pulls: np.ndarray)
 def _measure(pool: Pool, first: int, scratch: Scratch) -> None:
     points = pool.points
     for bundle in range(len(scratch.columns)):
-        a = b = c = d = filled(np.float32(1e-3), 32)  # keeps the gradient finite between equals
-        for column in range(points.shape[1]):
-            values = load(scratch.columns, (bundle, column, 0), 32)
+        a = b = c = d = filled(np.float32(1e-3), SPAN)  # keeps the gradient finite between equals
+        for column in range(scratch.columns.shape[1]):
+            values = load(scratch.columns, (bundle, column, 0), SPAN)
             a = _add_square(a, values - points[first, column])
             b = _add_square(b, values - points[first + 1, column])
             c = _add_square(c, values - points[first + 2, column])
             d = _add_square(d, values - points[first + 3, column])
-        groups = load(pool.groups, 32 * bundle, 32)
+        groups = load(pool.groups, SPAN * bundle, SPAN)
         for member, total in enumerate((a, b, c, d)):
             others = absolute(groups - pool.groups[first + member]) > 0.0
-            store(scratch.distances, (member, 32 * bundle), where(others, square_root(total), _FAR))
+            store(
+                scratch.distances, (member, SPAN * bundle), where(others, square_root(total), _FAR)
+            )
 
 
 @inline

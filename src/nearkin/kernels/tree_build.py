@@ -96,19 +96,49 @@ def _partition(
 
 @kernel
 def fill_leaves(
-    points: Points, order: np.ndarray, start: int, stop: int, leaves: np.ndarray, boxes: np.ndarray
-) -> None:
-    """Copy points into leaves by column, and box each leaf. The last repeats a point to fill up."""
+    points: Points,
+    order: np.ndarray,
+    start: int,
+    stop: int,
+    blur: float,
+    leaves: np.ndarray,
+    boxes: np.ndarray,
+) -> int:
+    """Copy points into leaves by column, and box each leaf. The last repeats a point to fill up.
+
+    Returns how many leaves have a squared width above 0, but under `blur` of a squared length.
+    """
+    blurred = 0
     for leaf in range(start, stop):
         for lane in range(BUNDLE):
             point = order[min(leaf * BUNDLE + lane, len(order) - 1)]
             prefetch(points.values, (order[min((leaf + 1) * BUNDLE + lane, len(order) - 1)], 0))
             for column in range(points.width):
                 leaves[leaf, column, lane] = coordinate(points, point, column)
+        first, width, length = order[leaf * BUNDLE], 0.0, 0.0
         for column in range(points.width):
             values = load(leaves, (leaf, column, 0), BUNDLE)
-            boxes[leaf // FANOUT, column, 0, leaf % FANOUT] = lane_min(values)
-            boxes[leaf // FANOUT, column, 1, leaf % FANOUT] = lane_max(values)
+            low, high = lane_min(values), lane_max(values)
+            boxes[leaf // FANOUT, column, 0, leaf % FANOUT] = low
+            boxes[leaf // FANOUT, column, 1, leaf % FANOUT] = high
+            # Rounding may have closed the box, so two of its points are compared as well.
+            value = coordinate(points, first, column)
+            gap = max(high - low, abs(value - coordinate(points, point, column)))
+            width, length = width + gap * gap, length + value * value
+        blurred += 0 < width < blur * length + 1e-29
+    return blurred
+
+
+@kernel
+def box_nodes(level_starts: np.ndarray, boxes: np.ndarray) -> None:
+    """Box each node in its parent, from the lowest level up. The last level only boxes the root."""
+    for level in range(len(level_starts) - 1):
+        for place in range(level_starts[level + 1] - level_starts[level]):
+            node = boxes[level_starts[level] + place]
+            parent, lane = boxes[level_starts[level + 1] + place // FANOUT], place % FANOUT
+            for column in range(len(node)):
+                parent[column, 0, lane] = lane_min(load(node, (column, 0, 0), FANOUT))
+                parent[column, 1, lane] = lane_max(load(node, (column, 1, 0), FANOUT))
 
 
 @kernel

@@ -33,7 +33,8 @@ class Labels:
         if self._balanced:
             self._factors = np.bincount(self._codes, votes, n_classes).astype(np.float64)
         if len(point_of := voters.searcher.copies.point_of):
-            pairs = point_of * np.int64(n_classes) + self._codes
+            kind = np.int32 if len(point_of) * n_classes < 2**31 else np.int64  # quicker to sort
+            pairs = point_of * kind(n_classes) + self._codes
             if votes is None:  # several times quicker
                 pairs, rows = np.unique(pairs, return_counts=True)
                 sums = rows.astype(np.float64)

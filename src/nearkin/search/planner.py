@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from nearkin.kernels.distance import Geometry, Points
 from nearkin.kernels.formulas import HAMMING, Formula
 from nearkin.kernels.shortlist import ABANDONED
+from nearkin.search.bits import DIFFERING, BitScan, is_binary
 from nearkin.search.brute import BruteForce
 from nearkin.search.duplicates import FEW_ROWS
 from nearkin.search.index import Index
@@ -22,7 +24,9 @@ _FEW_COLUMNS = 6  # a tree always wins
 _MANY_COLUMNS = 64  # a tree is tried only if the scan fails
 _TRIAL_K, _TRIAL_QUERIES, _TRIAL_POINTS = 10, 12, 1024
 _TRIAL_ROOM = 4096
-_QUICK_SCAN = 5000  # cycles; a tree could save too little of that to repay its trial
+# Cycles for one query, and for as many as there are rows. A tree could not repay its trial.
+_QUICK_SCAN, _QUICK_SCANS = 5000, 2e7
+ROWS_ARE_BITS = "the rows are bits, so one instruction compares many columns"
 
 
 @dataclass(frozen=True)
@@ -57,11 +61,15 @@ def choose_index(
                 return tried
         return brute, "this metric has no screen" + ", and a tree rules out too little" * free
     scan_cycles = ByteScan.scan_cycles(geometry, rows, columns)
-    roomy = columns <= 2 * _FEW_COLUMNS or scan_cycles > _QUICK_SCAN
+    slow = scan_cycles > _QUICK_SCAN and rows * scan_cycles > _QUICK_SCANS
+    roomy = columns <= 2 * _FEW_COLUMNS or slow
     if free and roomy and columns <= _MANY_COLUMNS and _tree_fits(points):
         tried = _try_tree(geometry, points, peak, queries, scan_cycles, n_jobs)
         if tried:
             return tried
+    if columns > _MANY_COLUMNS and peak == 1 and not len(points.norms) and is_binary(points.values):
+        otherwise = partial(ByteScan, geometry, points, peak, 1)
+        return BitScan(DIFFERING, points, otherwise), ROWS_ARE_BITS
     scan = ByteScan(geometry, points, peak, n_jobs)
     with Workspace.borrow(min(_TRIAL_K, rows), _TRIAL_ROOM) as trial:
         seen = scan.nominate(queries, trial.shortlist) / (rows * len(queries))
@@ -98,11 +106,12 @@ def _try_tree(
         size = rows // shrinkage
         sample = points if size == rows else subset(points, spread_sample(rows, size))
         tree = KdTree(geometry, sample, peak, n_jobs)
-        with Workspace.borrow(_TRIAL_K, _TRIAL_ROOM) as trial:
+        # In a thin sample, the k-th row could lie in another cluster than it does among all rows.
+        with Workspace.borrow(_TRIAL_K if size == rows else 2, _TRIAL_ROOM) as trial:
             leaves, nodes = np.divide(tree.walk(queries, trial.shortlist), len(queries))
         cycles, share = (leaves + nodes) * tree.visit_cycles(points.width), leaves / tree.regions
         # The larger the share of leaves visited, the nearer to linear the cost grows.
-        if cycles * shrinkage ** (share / 2) > budget / (1 if shrinkage == 1 else 1.5):
+        if cycles * shrinkage ** (share / 2) > budget / (1 if shrinkage == 1 else 3):
             return None
         if size == rows:
             tree.cycles = cycles

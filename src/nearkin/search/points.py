@@ -41,8 +41,9 @@ def spread_sample(count: int, size: int) -> np.ndarray:
     """Pick up to `size` distinct positions, the same each time, free of any period in the data."""
     if size >= count:
         return np.arange(count)
-    starts = np.arange(size + 1) * count // size
-    return starts[:-1] + (np.arange(size) ** 2 * 0.6180339887 % 1 * np.diff(starts)).astype(np.intp)
+    steps = np.arange(size + 1)
+    starts, shares = steps * count // size, (steps * steps)[:-1] * 0.6180339887 % 1
+    return starts[:-1] + (shares * (starts[1:] - starts[:-1])).astype(np.intp)
 
 
 def dense(rows: Any) -> np.ndarray:

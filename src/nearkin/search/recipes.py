@@ -14,8 +14,9 @@ from nearkin.kernels.dtw import Warping
 from nearkin.kernels.formulas import Formula
 from nearkin.kernels.remeasure import HAVERSINE, POWERS, SQUARED, WHITENED, Gauge
 from nearkin.search import lenses
+from nearkin.search.bits import is_binary
 from nearkin.search.metrics import Metric
-from nearkin.search.points import Reading, chunks, spread_sample
+from nearkin.search.points import Reading, spread_sample
 from nearkin.search.series import warping_for
 from nearkin.search.stand_ins import BySciPy, NoRecipe, Refusal
 
@@ -110,7 +111,7 @@ def recipe_for(metric: Metric, X: np.ndarray, algorithm: str) -> Recipe:
             raise ValueError(f"w cannot contain negative weights, as in column {weights.argmin()}.")
         return _minkowski(float(params["p"]), weights, X)
     formula = Formula(_FORMULAS[name], np.ones(columns)) if name in _FORMULAS else None
-    if name in _RATIOS and (formula is None or _is_binary(X)):
+    if name in _RATIOS and (formula is None or is_binary(X)):
         return Recipe(formula, reading=Reading(as_bits=True), ratio=_RATIOS[name])
     return Recipe(formula, reading=Reading(allows_nan=name == "nan_euclidean"))
 
@@ -121,11 +122,6 @@ def _shaped(name: str, array: np.ndarray, *shape: int) -> np.ndarray:
             f"{name} in metric_params has the shape {array.shape}, but X has {shape[0]} columns."
         )
     return array
-
-
-def _is_binary(X: np.ndarray) -> bool:
-    parts = (X[chunk] for chunk in chunks(*X.shape))
-    return X.dtype.kind == "b" or all(((part == 0) | (part == 1)).all() for part in parts)
 
 
 def _origin(X: np.ndarray) -> np.ndarray:

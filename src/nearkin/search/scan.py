@@ -133,7 +133,8 @@ def encode_cells(
         scan.encode_panels(geometry, points, screen, panel_cells, part.start, part.stop, *scratch)
 
     threads.run(encode, threads.slices(panels, 2 * CHUNK_VALUES // (lanes * width)), n_jobs)
-    np.maximum.at(screen.peaks, panel_cells, screen.terms.max(axis=2))
+    filled = np.flatnonzero(sizes)
+    screen.peaks[filled] = np.maximum.reduceat(screen.terms, starts[filled]).max(axis=2)
     return screen
 
 

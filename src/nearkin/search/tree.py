@@ -1,5 +1,7 @@
 """A kd-tree, for data that varies in few directions."""
 
+from itertools import accumulate
+
 import numpy as np
 
 from nearkin.kernels import tree_build, tree_walk
@@ -7,15 +9,16 @@ from nearkin.kernels.distance import BUNDLE, Geometry, Points
 from nearkin.kernels.formulas import Formula
 from nearkin.kernels.rank import SPARE
 from nearkin.kernels.shortlist import Shortlist
+from nearkin.kernels.target import TARGET
 from nearkin.kernels.tree_build import FANOUT, Planes
 from nearkin.kernels.tree_walk import GIVE, Scratch, Tree
 from nearkin.search import threads
-from nearkin.search.points import sample_coordinates, spread_sample
 from nearkin.search.workspace import aligned_empty
 
 _TASK_LEAVES = 256  # a subtree that one thread builds while it is in cache
 _NO_CORNERS = np.empty((0, BUNDLE))
 _SINGLE_SLIP = 1.01 * float(np.finfo(np.float32).eps)
+_SINGLE_BLUR, _FEW_BLURRED = 32 * _SINGLE_SLIP**2 / GIVE, 0.03
 
 
 class KdTree:
@@ -33,8 +36,7 @@ class KdTree:
         self._planes = Planes(np.zeros(leaves, np.int32), np.zeros(leaves))
         order = self._split(points, n_jobs)
         single = not isinstance(geometry, Formula) and 1e-10 < peak < 1e15
-        single = single and _sharp_in_float32(points, order)
-        self._tree = _assemble(points, order, np.float32 if single else np.float64, n_jobs)
+        self._tree = _assemble(points, order, single, n_jobs)
         self.regions = leaves
         self.most_cycles = leaves * self.visit_cycles(points.width)
         self.cycles = min(self.most_cycles, 500.0 * points.width)
@@ -42,7 +44,7 @@ class KdTree:
     @staticmethod
     def visit_cycles(width: int) -> float:
         """Estimate the cost of visiting one leaf or node."""
-        return 40 + 3.5 * width
+        return (40 + 3.5 * width) * 512 / TARGET.bits
 
     def _split(self, points: Points, n_jobs: int | None) -> np.ndarray:
         order = np.arange(len(points.values), dtype=np.int32)
@@ -83,39 +85,26 @@ class KdTree:
         return tree_walk.nominate(self._geometry, tree, queries, scratch, shortlist)
 
 
-def _sharp_in_float32(points: Points, order: np.ndarray) -> bool:
-    """Tell whether nearly all leaves are much wider than float32 would blur them."""
-    full = order[: len(order) // BUNDLE * BUNDLE].reshape(-1, BUNDLE)
-    if not len(full):
-        return True
-    chosen = full[spread_sample(len(full), 128), :: BUNDLE // 4]
-    leaves = sample_coordinates(points, chosen.ravel()).reshape(*chosen.shape, -1)
-    widths = np.square(leaves - leaves[:, :1]).sum(axis=2).max(axis=1)
-    blurs = np.square(_SINGLE_SLIP * leaves[:, 0]).sum(axis=1) / GIVE + 1e-30
-    return bool(np.mean((widths > 0) & (widths < 16 * blurs)) < 0.03)
-
-
-def _assemble(points: Points, order: np.ndarray, dtype: type, n_jobs: int | None) -> Tree:
-    counts = [-(-len(order) // BUNDLE)]
+def _assemble(points: Points, order: np.ndarray, single: bool, n_jobs: int | None) -> Tree:
+    """Store the leaves as float32 if `single`, unless that would blur more than a few of them."""
+    counts, dtype = [-(-len(order) // BUNDLE)], np.float32 if single else np.float64
     while len(counts) == 1 or counts[-1] > 1:
         counts.append(-(-counts[-1] // FANOUT))
-    starts = np.cumsum([0, *counts[1:]])
+    starts, blurred = np.array([0, *accumulate(counts[1:])]), []
     leaves = aligned_empty((counts[0], points.width, BUNDLE), dtype)
-    boxes = aligned_empty((int(starts[-1]), points.width, 2, FANOUT), dtype)
+    boxes = aligned_empty((sum(counts[1:]) + 1, points.width, 2, FANOUT), dtype)
     boxes[:, :, 0], boxes[:, :, 1] = np.inf, -np.inf
 
     def fill(part: slice) -> None:
-        tree_build.fill_leaves(points, order, part.start, part.stop, leaves, boxes)
+        data = points, order, part.start, part.stop, _SINGLE_BLUR, leaves, boxes
+        blurred.append(tree_build.fill_leaves(*data))
 
     threads.run(fill, threads.slices(counts[0], _TASK_LEAVES), n_jobs)
-    for level in range(len(counts) - 1):
-        nodes = boxes[starts[level] : starts[level + 1]]
-        extents = np.stack([nodes[:, :, 0].min(axis=2), nodes[:, :, 1].max(axis=2)], axis=2)
-        if len(nodes) > 1:
-            parents, lanes = np.divmod(np.arange(len(nodes)), FANOUT)
-            boxes[starts[level + 1] + parents, :, :, lanes] = extents
-    extent, limits = np.ascontiguousarray(extents[0].T, np.float64), np.finfo(dtype)
-    blur = (_SINGLE_SLIP, float(limits.tiny)) if dtype is np.float32 else (0.0, 0.0)
+    if single and sum(blurred) > _FEW_BLURRED * counts[0] + 1:  # the last may be short, and narrow
+        return _assemble(points, order, False, n_jobs)
+    tree_build.box_nodes(starts, boxes)
+    extent, limits = np.array(boxes[-1, :, :, 0].T, np.float64, order="C"), np.finfo(dtype)
+    slips = (_SINGLE_SLIP, float(limits.tiny)) if single else (0.0, 0.0)
     return Tree(
-        order, leaves, boxes, starts[:-1], extent, float(limits.eps), float(limits.max), *blur
+        order, leaves, boxes, starts[:-1], extent, float(limits.eps), float(limits.max), *slips
     )

@@ -5,7 +5,7 @@ from typing import Any
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from nearkin.kernels.intrinsics.vectors import I32, I64, call, repeat, suffix
+from nearkin.kernels.intrinsics.vectors import I8, I32, I64, call, repeat, suffix
 
 _BIAS, _FRACTION = 1023.0, 2.0**20  # of a float64's upper 32 bits
 
@@ -43,10 +43,27 @@ def straight_exp2(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def add_ones(_: Any, totals: Any, words: Any) -> Any:
-    """Add to each integer lane the number of bits that are set in another vector's."""
+    """Add to each byte of a vector the number of bits that are set in another's. It may wrap."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = values[1].type
-        return builder.add(values[0], call(builder, f"llvm.ctpop.{suffix(kind)}", kind, values[1]))
+        kind = ir.VectorType(I8, 4 * words.lanes)
+        sums, given = (builder.bitcast(value, kind) for value in values)
+        ones = call(builder, f"llvm.ctpop.{suffix(kind)}", kind, given)
+        return builder.bitcast(builder.add(sums, ones), values[0].type)
 
     return totals(totals, words), lower
+
+
+@intrinsic
+def byte_sums(_: Any, words: Any) -> Any:
+    """Add up the four bytes of each int32 lane."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        total = values[0]
+        for width, mask in ((8, 0x00FF00FF), (16, 0xFFFF)):
+            shift, low = (repeat(builder, I32(n), words.lanes) for n in (width, mask))
+            halves = total, builder.lshr(total, shift)
+            total = builder.add(*(builder.and_(half, low) for half in halves))
+        return total
+
+    return words(words), lower

@@ -1,6 +1,7 @@
 """Dense rows under a named metric."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from nearkin.search.index import Index
 from nearkin.search.lenses import Lens
 from nearkin.search.metrics import Metric
 from nearkin.search.nearby import NearbyScan, why_not_nearby
-from nearkin.search.planner import choose_index
+from nearkin.search.planner import ROWS_ARE_BITS, choose_index
 from nearkin.search.points import (
     LARGEST,
     check_shape,
@@ -90,8 +91,8 @@ class DenseSpace(Space):
     def _plan(self, peak: float, algorithm: str, n_jobs: int | None) -> tuple[Index, str]:
         recipe = self._recipe
         if recipe.ratio:
-            reason = "the rows are bits, so one instruction compares many columns"
-            return BitScan(recipe.ratio, self._stored, recipe.geometry), reason
+            otherwise = recipe.geometry and partial(BruteForce, recipe.geometry, self._stored)
+            return BitScan(recipe.ratio, self._stored, otherwise or None), ROWS_ARE_BITS
         if recipe.warping:
             reason = f"the rows are series, which may warp by {recipe.warping.band:,} steps"
             return SeriesScan(recipe.warping, self._stored, peak, n_jobs), reason
