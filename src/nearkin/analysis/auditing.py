@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearkin.analysis.dataset import Dataset, as_matrix, read_dataset, table_dataset
+from nearkin.analysis.dataset import Dataset, all_numbers, read_dataset, table_dataset
 from nearkin.analysis.repeats import Repeats, are_copies, find_repeats
 from nearkin.analysis.shapley import shapley_values
 from nearkin.analysis.suspicion import Suspicion, suspicion, table_suspicion, wide_answers
@@ -193,7 +193,7 @@ def row_values(
         queries, truth = data.leaving_out(rows), data.targets[rows]
     else:
         X, labels = validation[0], from_array(np.asarray(validation[1]))
-        points = as_matrix(X) if model is None else model.points(model.read(X, ColumnOptions()))
+        points = all_numbers(X) if model is None else model.points(model.read(X, ColumnOptions()))
         if points is None or points.shape[0] != len(labels):
             raise ValueError(
                 "validation must be a pair: rows like those of X, and a label for each."

@@ -88,7 +88,7 @@ def table_dataset(model: TableModel) -> Dataset:
     )
 
 
-def as_matrix(X: Any) -> Any:
+def all_numbers(X: Any) -> Any:
     """Give X as an array or sparse rows if it is all numbers, and otherwise None."""
     if hasattr(X, "tocsr"):
         return X.tocsr()
@@ -132,7 +132,7 @@ def read_dataset(
     X: Any, y: Any, task: str | None, metric: Any, n_jobs: int | None
 ) -> tuple[Dataset, TableModel | None]:
     """Take numbers as they are. Any other table gets a tuned model, which is returned too."""
-    (targets, labels), matrix = read_targets(y, task), as_matrix(X)
+    (targets, labels), matrix = read_targets(y, task), all_numbers(X)
     frame, named = (None, False) if matrix is not None else as_frame(X)
     count = matrix.shape[0] if frame is None else len(frame)
     if count != len(targets):

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from nearkin.analysis.dataset import Dataset, as_matrix, read_dataset
+from nearkin.analysis.dataset import Dataset, all_numbers, read_dataset
 from nearkin.features.columns import Schema
 from nearkin.features.encoder import Encoder
 from nearkin.features.frames import as_frame
@@ -23,7 +23,7 @@ def read_labelled(X: Any, y: Any, metric: Any, n_jobs: int | None) -> Dataset:
 
     No metric is learned, so that a later step can measure the same distances.
     """
-    if (matrix := as_matrix(X)) is None:
+    if (matrix := all_numbers(X)) is None:
         if isinstance(metric, str) and metric == "dtw":  # encoding would scale each step apart
             raise ValueError("metric='dtw' needs a table of numbers alone, with no gaps.")
         columns, values = infer_columns(as_frame(X)[0], ColumnOptions(), texts=False)

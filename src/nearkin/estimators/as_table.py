@@ -10,7 +10,7 @@ import polars as pl
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
-from nearkin.estimators.auto import AutoModel
+from nearkin.estimators.auto_model import AutoModel
 from nearkin.estimators.k_search import KPredictor
 from nearkin.estimators.packing import unpack_estimator
 from nearkin.estimators.table_encoder import TableEncoder

@@ -1,5 +1,6 @@
 """Text that the estimators' docstrings share."""
 
+from inspect import cleandoc
 from typing import TypeVar
 
 Documented = TypeVar("Documented")
@@ -157,6 +158,8 @@ _PARTS = {
 
 def with_shared_docs(subject: Documented) -> Documented:
     """Fill in the shared parts of a class's or a function's docstring."""
+    filled = cleandoc(subject.__doc__ or "")  # as Python does itself from 3.13
     for name, text in _PARTS.items():
-        subject.__doc__ = (subject.__doc__ or "").replace(name, text)
+        filled = filled.replace(name, text.replace("\n    ", "\n"))
+    subject.__doc__ = filled
     return subject

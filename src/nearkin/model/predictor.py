@@ -11,7 +11,7 @@ from nearkin.kernels.selection import Neighborhoods
 from nearkin.kernels.vote import Ballots
 from nearkin.predict.evidence import Evidence
 from nearkin.predict.rule import Rule
-from nearkin.predict.targets import ClassWeight, Labels, Values
+from nearkin.predict.targets import Amounts, ClassWeight, Labels
 from nearkin.predict.voters import Voters
 from nearkin.search.queries import AnyQueries
 from nearkin.search.searcher import Searcher
@@ -152,7 +152,7 @@ class Regressor:
     ) -> None:
         columns = _columns(searcher, values)
         self.voters, self.flat = Voters(searcher, sample_weight, n_jobs), values.ndim == 1
-        self.outputs = [Values(column, self.voters) for column in columns]
+        self.outputs = [Amounts(column, self.voters) for column in columns]
 
     def on(self, searcher: Searcher, weights: np.ndarray | None, n_jobs: int | None) -> "Regressor":
         """Do as `Classifier.on` does."""

@@ -69,3 +69,8 @@ def standard_error(per_row: np.ndarray, groups: np.ndarray | None) -> float:
         offsets = np.bincount(np.unique(groups, return_inverse=True)[1], offsets)
     count = len(offsets)
     return float(np.sqrt((offsets**2).sum() * count / max(count - 1, 1)) / len(per_row))
+
+
+def many_repeats(repeated_rows: int, rows: int) -> bool:
+    """Tell whether enough rows equal another to raise a cross-validated score."""
+    return 20 * repeated_rows > rows

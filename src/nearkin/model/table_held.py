@@ -9,7 +9,7 @@ import numpy as np
 from nearkin.features.columns import Values
 from nearkin.model.predictor import Classifier, Regressor
 from nearkin.model.table import TableModel
-from nearkin.search.cluster.spread import Layout, SpreadRows
+from nearkin.search.cluster.spread import RowFormat, SpreadRows
 from nearkin.search.cluster.workers import submit
 from nearkin.search.place import Place
 from nearkin.search.placing import searcher_at
@@ -66,8 +66,8 @@ class HeldTable(TableModel):
         if not isinstance(held := self.values, _HeldValues):
             return super().predictor
         points = submit(held.client, _training_points, held.whole)
-        layout = submit(held.client, Layout.of, points).result()
-        rows = SpreadRows(held.client, [points], np.array([0, len(self.row_numbers)]), layout)
+        row_format = submit(held.client, RowFormat.of, points).result()
+        rows = SpreadRows(held.client, [points], np.array([0, len(self.row_numbers)]), row_format)
         return self.predictor_over(
             searcher_at(self.place, rows, self.distance, "auto", self.n_jobs, None)
         )

@@ -88,7 +88,7 @@ class Labels:
         return counts
 
 
-class Values:
+class Amounts:
     """Each row's number."""
 
     def __init__(self, values: np.ndarray, voters: Voters) -> None:
@@ -103,7 +103,7 @@ class Values:
             sum_copies(copies, self._weighted, self._sums)
         self._lowest, self._highest = _two_least(kept), _two_least(-kept)
 
-    def extended(self, values: np.ndarray, voters: Voters) -> "Values":
+    def extended(self, values: np.ndarray, voters: Voters) -> "Amounts":
         """Give these numbers and then more, for unweighted rows that are each a new point."""
         longer, count = copy(self), len(self.values)
         vars(longer).pop("_squares", None)
@@ -129,10 +129,10 @@ class Values:
         return unit * np.sqrt(np.maximum(variances, 0, out=variances), out=variances)
 
     @cached_property
-    def _squares(self) -> tuple[float, float, "Values"]:
+    def _squares(self) -> tuple[float, float, "Amounts"]:
         centre = float(np.median(self.values))
         unit = float(np.ptp(self.values)) or 1.0
-        return centre, unit, Values(((self.values - centre) / unit) ** 2, self._voters)
+        return centre, unit, Amounts(((self.values - centre) / unit) ** 2, self._voters)
 
     def clip(self, predictions: np.ndarray, own_rows: np.ndarray) -> np.ndarray:
         """Keep predictions within the range of the training values, less the rows left out.

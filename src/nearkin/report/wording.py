@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from nearkin.features.options import counted, listed
-from nearkin.model.repeats import many_repeats
+from nearkin.model.scores import many_repeats
 
 CLASS_HEADS = ("Class", "Rows", "Precision", "Recall", "F1")
 _CONFUSIONS = 10

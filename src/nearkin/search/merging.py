@@ -94,7 +94,7 @@ def as_rows(found: Neighborhoods, copies: Copies) -> Neighborhoods:
     return Neighborhoods(starts, distances[order], rows[order], ones, found.own_rows)
 
 
-def as_points(found: Neighborhoods, copies: Copies) -> Neighborhoods:
+def as_distinct(found: Neighborhoods, copies: Copies) -> Neighborhoods:
     """Undo `as_rows`. An entry may also be a row that stands for some of its copies."""
     owners = np.arange(len(found.own_rows)).repeat(np.diff(found.starts))
     points = copies.point_of[found.points]

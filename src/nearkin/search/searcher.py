@@ -11,7 +11,7 @@ from nearkin.kernels.selection import UNSORTED, Neighborhoods, first_rows
 from nearkin.search import threads
 from nearkin.search.blocks import BlockSearch, Consumer
 from nearkin.search.index import Index
-from nearkin.search.metrics import Metric, metric_named
+from nearkin.search.metrics import metric_named
 from nearkin.search.nearby import NearbyScan
 from nearkin.search.place import HERE
 from nearkin.search.planner import ALGORITHMS, Plan
@@ -26,9 +26,9 @@ from nearkin.search.radius import (
     row_counts,
 )
 from nearkin.search.recall import calibrate, check_recall
-from nearkin.search.spaces.dense import DenseSpace, MakeIndex
-from nearkin.search.spaces.space import Probe, Space
-from nearkin.search.stand_ins import NoRecipe
+from nearkin.search.spaces.choice import space_for
+from nearkin.search.spaces.dense import MakeIndex
+from nearkin.search.spaces.space import Probe
 
 _TRIAL_QUERIES = 15
 _SPARE_ENTRIES = 2**24
@@ -56,34 +56,6 @@ def check_algorithm(algorithm: object) -> None:
     """Refuse an unknown name."""
     if not isinstance(algorithm, str) or algorithm not in ALGORITHMS:
         raise ValueError(f"algorithm must be one of {ALGORITHMS}, not {algorithm!r}.")
-
-
-def _space_for(
-    X: Any,
-    metric: Metric,
-    algorithm: str,
-    n_jobs: int | None,
-    columns: np.ndarray | None,
-    nearby: bool = False,
-    on_device: MakeIndex | None = None,
-) -> Space:
-    # The other spaces need SciPy's sparse module, which is slow to import.
-    if not isinstance(metric.name, str) or metric.name == "precomputed":
-        from nearkin.search.spaces.given import CallableSpace, PrecomputedSpace
-
-        return (
-            PrecomputedSpace(X, columns)
-            if metric.name == "precomputed"
-            else CallableSpace(X, metric)
-        )
-    if isinstance(X, np.ndarray):
-        try:
-            return DenseSpace(X, metric, algorithm, n_jobs, nearby, on_device)
-        except NoRecipe as lack:
-            return _space_for(X, lack.metric, algorithm, n_jobs, columns)
-    from nearkin.search.spaces.sparse import SparseSpace
-
-    return SparseSpace(X, metric)
 
 
 class Searcher:
@@ -127,7 +99,7 @@ class Searcher:
         check_algorithm(algorithm)
         threads.check_n_jobs(n_jobs)
         self.recall, (self.n_rows, self.n_columns) = check_recall(recall), X.shape
-        self.space = space = _space_for(
+        self.space = space = space_for(
             X, self.metric, algorithm, n_jobs, origins, bool(self.recall), on_device
         )
         self.copies, self.approximate = space.copies, isinstance(space.index, NearbyScan)

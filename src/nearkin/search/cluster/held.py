@@ -45,7 +45,7 @@ class HeldSearcher(ClusterSearcher):
         self.n_rows, self.n_columns = X.shape
         starts = shard_starts(place.client, self.n_rows, X.nbytes)
         self._shards = shards = Shards(place.client, X.run, starts, metric, algorithm)
-        self._rows = SpreadRows(place.client, shards.futures, starts, X.layout)
+        self._rows = SpreadRows(place.client, shards.futures, starts, X.row_format)
         self.plan = plan_on_cluster(shards.summaries[0].plan, len(starts) - 1)
         self.copies = self._find_copies()
 

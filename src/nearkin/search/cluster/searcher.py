@@ -13,7 +13,7 @@ from nearkin.search.cluster.shards import Shards
 from nearkin.search.cluster.spread import SpreadRows
 from nearkin.search.cluster.workers import send, shard_starts
 from nearkin.search.index import Index
-from nearkin.search.merging import as_points
+from nearkin.search.merging import as_distinct
 from nearkin.search.metrics import Metric
 from nearkin.search.place import Place, PlaceError
 from nearkin.search.planner import Plan
@@ -83,7 +83,7 @@ class ClusterSearcher(Searcher):
             # Arrays may come off the network read-only, for which kernels would compile again.
             found = Neighborhoods(*(np.require(field, None, ["W", "A"]) for field in answer.found))
             positions = np.arange(span.start, span.stop, dtype=np.int32)
-            consume(positions, found if by_rows else as_points(found, self.copies))
+            consume(positions, found if by_rows else as_distinct(found, self.copies))
 
         question = tasks.Question(0, max(k, 0), radii, X.own_rows, by_rows)
         self._shards.search(partial(self._sent, X.rows), (len(X), self.n_columns), question, take)

@@ -14,7 +14,7 @@ from nearkin.search.cluster.workers import check_room, submit
 _BLOCK_BYTES = 2**27
 
 
-class Layout(NamedTuple):
+class RowFormat(NamedTuple):
     """What one row is like."""
 
     columns: int
@@ -22,7 +22,7 @@ class Layout(NamedTuple):
     size: int  # in bytes; for sparse rows, an average
 
     @classmethod
-    def of(cls, rows: Any) -> "Layout":
+    def of(cls, rows: Any) -> "RowFormat":
         """Describe dense or SciPy sparse rows."""
         return cls(rows.shape[1], rows.dtype, max(tasks.bytes_of(rows) // rows.shape[0], 1))
 
@@ -31,11 +31,16 @@ class SpreadRows:
     """A matrix as futures of its blocks, each of which starts at a row in `starts`."""
 
     def __init__(
-        self, client: Any, blocks: Sequence[Any], starts: np.ndarray, layout: Layout
+        self, client: Any, blocks: Sequence[Any], starts: np.ndarray, row_format: RowFormat
     ) -> None:
-        self.client, self._blocks, self._starts, self.layout = client, blocks, starts, layout
-        self.shape, self.dtype = (int(starts[-1]), layout.columns), layout.dtype
-        self.nbytes = self.shape[0] * layout.size
+        self.client, self._blocks, self._starts, self.row_format = (
+            client,
+            blocks,
+            starts,
+            row_format,
+        )
+        self.shape, self.dtype = (int(starts[-1]), row_format.columns), row_format.dtype
+        self.nbytes = self.shape[0] * row_format.size
 
     @classmethod
     def of(cls, client: Any, X: Any, dtype: np.dtype, training: bool) -> "SpreadRows":
@@ -49,8 +54,8 @@ class SpreadRows:
         blocks = [submit(client, tasks.as_block, part, dtype) for part in client.compute(parts)]
         if np.isnan(lengths).any():
             lengths = client.gather([submit(client, len, block) for block in blocks])
-        layout = Layout(X.shape[1], dtype, X.shape[1] * dtype.itemsize)
-        return cls(client, blocks, np.cumsum([0, *lengths]), layout)
+        row_format = RowFormat(X.shape[1], dtype, X.shape[1] * dtype.itemsize)
+        return cls(client, blocks, np.cumsum([0, *lengths]), row_format)
 
     def __getitem__(self, chosen: Any) -> Any:
         """Pick rows, which stay on the workers. Picking columns as well fetches them."""
@@ -62,10 +67,10 @@ class SpreadRows:
             chosen = np.arange(*chosen.indices(self.shape[0]))
         chosen = np.asarray(chosen)
         chosen = np.flatnonzero(chosen) if chosen.dtype.kind == "b" else chosen
-        parts = threads.slices(len(chosen), _BLOCK_BYTES // self.layout.size)
+        parts = threads.slices(len(chosen), _BLOCK_BYTES // self.row_format.size)
         starts = np.array([0, *(part.stop for part in parts)])
         blocks = [self._taken(chosen[part]) for part in parts]
-        return SpreadRows(self.client, blocks, starts, self.layout)
+        return SpreadRows(self.client, blocks, starts, self.row_format)
 
     def _taken(self, chosen: np.ndarray) -> Any:
         distinct, places = np.unique(chosen, return_inverse=True)
