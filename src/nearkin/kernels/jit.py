@@ -2,13 +2,15 @@
 
 import hashlib
 import logging
+import os
+import stat
+import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
-from numba.core import event
+from numba.core import config, event
 from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -28,9 +30,35 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
     function.__qualname__ += f"_{_SOURCES}"
     compiled = njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+    try:
         compiled.enable_caching()
+    except RuntimeError:  # neither the package's folder nor the user's cache is writable
+        _cache_in_temporary_folder(compiled)
     return cast(Function, compiled)
+
+
+def _cache_in_temporary_folder(compiled: Any) -> None:
+    usual = config.CACHE_DIR
+    try:
+        config.CACHE_DIR = str(_private_folder())
+        compiled.enable_caching()
+    except (OSError, RuntimeError):
+        _Notice.cached = False
+    finally:
+        config.CACHE_DIR = usual
+
+
+def _private_folder() -> Path:
+    """Give a temporary folder that nobody else can fill, since cached code is run unchecked."""
+    if not hasattr(os, "geteuid"):  # on Windows, each user has a temporary folder of their own
+        return Path(tempfile.gettempdir(), "nearkin")
+    folder = Path(tempfile.gettempdir(), f"nearkin-{os.geteuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    own, parent = folder.lstat(), folder.parent.stat()
+    replaceable = parent.st_mode & 0o022 and not parent.st_mode & stat.S_ISVTX
+    if own.st_uid != os.geteuid() or own.st_mode & 0o022 or folder.is_symlink() or replaceable:
+        raise PermissionError(f"{folder} is open to other users.")
+    return folder
 
 
 def inline(function: Function) -> Function:
@@ -59,7 +87,7 @@ def by_type(choices: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
 class _Notice(event.Listener):
     """Says once why the first call is slow."""
 
-    given = False
+    given, cached = False, True
 
     def on_start(self, happening: Any) -> None:
         ours = happening.data["dispatcher"].py_func.__module__.startswith(__package__)
@@ -67,7 +95,8 @@ class _Notice(event.Listener):
             self.given = True
             logging.getLogger("nearkin").warning(
                 "nearkin is compiling its search for this processor and this kind of data. "
-                "That takes a few seconds, once."
+                "That takes a few seconds, %s.",
+                "once" if self.cached else "in each run until NUMBA_CACHE_DIR is a writable folder",
             )
 
     def on_end(self, happening: Any) -> None:
