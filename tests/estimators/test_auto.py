@@ -195,3 +195,12 @@ def test_save_load_and_pickle(kind, rng, tmp_path, brief_learning):
         assert_array_equal(copy.kneighbors(X[800:]), model.kneighbors(X[800:]))
         assert_array_equal(copy.cv_predictions_, model.cv_predictions_)
         assert copy.report_.equals(model.report_)
+
+
+def test_a_list_of_dicts_is_a_table(rng):
+    table = pl.DataFrame({"size": rng.normal(size=40), "kind": ["a", "b", "c", None] * 10})
+    records = [{k: v for k, v in row.items() if v is not None} for row in table.to_dicts()]
+    y = table["size"] > 0
+    model, expected = (AutoClassifier(n_neighbors=3).fit(X, y) for X in (records, table))
+    assert model.feature_names_in_.tolist() == ["size", "kind"]
+    assert np.array_equal(model.predict_proba(records), expected.predict_proba(table))

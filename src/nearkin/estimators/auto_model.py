@@ -17,7 +17,7 @@ from nearkin.estimators.placed import Placed
 from nearkin.estimators.series import flat_queries, flat_series
 from nearkin.estimators.validation import as_labels, unchanged_on_error
 from nearkin.features.columns import Column, Schema, Values
-from nearkin.features.frames import as_frame, from_array
+from nearkin.features.frames import are_records, as_frame, from_array
 from nearkin.features.names import distinct_names
 from nearkin.features.options import ColumnOptions
 from nearkin.model.choices import Choices
@@ -174,6 +174,8 @@ class AutoModel(Decides, AutoFindings, Placed):
 
     def _checked(self, X: Any, *, fitting: bool) -> Any:
         """Give frames as they are, and anything else as an array that passes the usual checks."""
+        if are_records(X):
+            X = as_frame(X)[0]
         if isinstance(X, pl.LazyFrame) or type(X) is dict or hasattr(X, "columns"):
             if fitting:
                 X = as_frame(X)[0]

@@ -21,6 +21,9 @@ def as_frame(table: Any) -> tuple[pl.DataFrame, bool]:
         names = distinct_names(map(str, table.columns))
         columns = [_from_pandas(column) for _, column in table.items()]
         return pl.DataFrame(dict(zip(names, columns, strict=True))), True
+    if are_records(table):
+        keys = dict.fromkeys(key for record in table for key in record)
+        table = {key: [record.get(key) for record in table] for key in keys}
     if isinstance(table, Mapping):
         return pl.DataFrame({str(k): _from_cells(k, v) for k, v in table.items()}), True
     array = _as_array(table)
@@ -32,6 +35,12 @@ def as_frame(table: Any) -> tuple[pl.DataFrame, bool]:
     check_width(array.shape[1])
     by_column = np.ascontiguousarray(array.T)
     return pl.DataFrame({numbered_name(i): from_array(c) for i, c in enumerate(by_column)}), False
+
+
+def are_records(table: Any) -> bool:
+    """Tell whether a table is a list with a dict for each row."""
+    rows = table if isinstance(table, list | tuple) else ()
+    return bool(rows) and all(isinstance(row, Mapping) for row in rows)
 
 
 def from_array(values: np.ndarray) -> pl.Series:
