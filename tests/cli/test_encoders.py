@@ -1,5 +1,6 @@
 """Pretrained encoders. These fetch two small public models, and skip without the embed extra."""
 
+import hashlib
 import json
 import shutil
 from importlib.util import find_spec
@@ -23,6 +24,19 @@ def test_without_the_extra_the_error_says_what_to_install(run, monkeypatch):
     monkeypatch.setattr(checkpoint, "find_spec", lambda name: None)
     TABLE.write_csv("train.csv")
     assert '".[embed]"' in run(f"fit train.csv -t topic --encoder {TEXT}", code=1).stderr
+
+
+def test_an_encoder_is_read_again_only_where_it_has_changed(folder, monkeypatch):
+    (folder / "model.safetensors").write_text("weights")
+    (folder / "config.json").write_text("{}")
+    found = checkpoint.Checkpoint("encoder", None, folder)
+    before, read, digest = found.fingerprint(), [], hashlib.file_digest
+    monkeypatch.setattr(
+        hashlib, "file_digest", lambda f, how: read.append(f.name) or digest(f, how)
+    )
+    assert found.fingerprint() == before and not read
+    (folder / "config.json").write_text("{ }")
+    assert found.fingerprint() != before and read == [str(folder / "config.json")]
 
 
 @pytest.mark.skipif(not find_spec("transformers"), reason="needs the embed extra")
@@ -64,5 +78,7 @@ class TestWithTheExtra:
     def test_images_are_embedded(self, rng, folder, fit, run):
         write_classes(rng, folder / "photos", 6)
         write_classes(rng, folder / "new", 2)
+        refusal = run(f"fit photos --encoder {TEXT}", code=1).stderr
+        assert "only images were found" in refusal and "--type" not in refusal
         assert IMAGE in fit("photos", f"--encoder {IMAGE}")["columns"][0]["note"]
         assert json.loads(run("evaluate model new --json").stdout)["scores"]["accuracy"] == 1

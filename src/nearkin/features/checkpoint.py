@@ -4,6 +4,7 @@ import hashlib
 import json
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -42,17 +43,24 @@ class Checkpoint:
         return "image" if (self.folder / "preprocessor_config.json").exists() else "text"
 
     def fingerprint(self) -> str:
-        """Hash every file that has a say in the features."""
+        """Hash every file that has a say in the features. Only changed ones are read again."""
         digest = hashlib.sha256()
         for path in sorted({path for pattern in _FILES for path in self.folder.glob(pattern)}):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
+            state = path.stat()
+            version = state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns
+            digest.update(_file_digest(path, version))
         return digest.hexdigest()
 
     def settings(self, name: str) -> dict[str, Any]:
         """Read one of its JSON files, if it has that one."""
         path = self.folder / name
         return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+@lru_cache(maxsize=1024)
+def _file_digest(path: Path, _version: tuple[int, ...]) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def find_checkpoint(source: str, revision: str | None = None) -> Checkpoint:

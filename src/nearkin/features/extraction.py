@@ -24,8 +24,11 @@ def extractors_for(
     """Choose for training columns, and record the choice in each. `encoder` serves its own kind."""
     pretrained = extractor_for({"name": "pretrained", "source": str(encoder)}) if encoder else None
     if pretrained and not any(column.kind == pretrained.kind for column in columns):
+        problem = f"The encoder {encoder!r} reads {pretrained.kind}s"
+        if any(column.kind == "image" for column in columns):  # a folder has no other to name
+            raise TableError(f"{problem}, but only images were found. Name an encoder of those.")
         raise TableError(
-            f"The encoder {encoder!r} reads {pretrained.kind}s, and no column was read as those.",
+            f"{problem}, and no column was read as those.",
             Remedy("type", f"COL={pretrained.kind}", "to name one"),
         )
     chosen = {}
