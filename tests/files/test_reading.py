@@ -141,11 +141,18 @@ def test_a_doubtful_header_is_asked_about(read):
     assert read("a,b,c,d\n" + TEXT, skip_rows=1).equals(CLEAN)
 
 
-@pytest.mark.parametrize("last", ["Total,72,1706,", "TOTAL:,,,", ",72.0,1706,"])
+@pytest.mark.parametrize("last", ["Total,70,1700,", "TOTAL:,,,", ",72.0,1706,"])
 def test_a_row_of_totals_is_asked_about(read, last):
     with pytest.raises(TableError, match=r"looks like totals.*totals='drop'"):
         read(TEXT + last)
     assert read(TEXT + ",,,\n" + last, totals="drop").equals(CLEAN)
+    assert len(read(TEXT + last, totals="keep")) == 13
+
+
+@pytest.mark.parametrize("last", ["Total,72,1706,", "Summe,6.0,1706,"])
+def test_a_row_that_is_labelled_as_totals_and_holds_a_sum_is_left_out(read, last):
+    assert read(TEXT + last).equals(CLEAN)
+    assert "--totals keep" in read.source.notes[0]
     assert len(read(TEXT + last, totals="keep")) == 13
 
 
@@ -169,7 +176,13 @@ def test_a_workbook_keeps_every_digit_and_finds_its_table(read, workbook):
 
 def test_a_workbook_gives_dates_and_times_as_it_shows_them(read, tmp_path):
     pl.DataFrame({"day": [date(2024, 1, 31)], "at": [time(6, 30)]}).write_excel(tmp_path / "a.xlsx")
-    assert read(name="a.xlsx").rows() == [("2024-01-31", "06:30:00")]
+    assert read(name="a.xlsx").rows() == [(date(2024, 1, 31), "06:30:00")]
+
+
+@pytest.mark.parametrize("odd", ["soon", "2024-02-30", "1850-01-01"])
+def test_dates_beside_other_text_stay_as_typed(read, workbook, odd):
+    workbook(data=[["day", "size"], ["2024-01-31", 1], [odd, 2]])
+    assert read()["day"].to_list() == ["2024-01-31", odd]
 
 
 def test_a_duration_past_a_day_is_no_date_in_1900(read, tmp_path):
@@ -180,7 +193,7 @@ def test_a_duration_past_a_day_is_no_date_in_1900(read, tmp_path):
         sheet.write_column(1, 1, [1, 45322, 45322], book.add_format({"num_format": "yyyy-mm-dd"}))
     assert read().to_dict(as_series=False) == {
         "took": ["06:00:00", "36:00:00", "1692:00:00"],
-        "born": ["1900-01-01", "2024-01-31", "2024-01-31"],
+        "born": [date(1900, 1, 1), date(2024, 1, 31), date(2024, 1, 31)],
     }
 
 

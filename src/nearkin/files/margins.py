@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -87,38 +88,39 @@ def _without_empty_edges(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _without_totals(frame: pl.DataFrame, source: Source, whole: bool) -> pl.DataFrame:
-    if len(frame) < 3 or not (sign := _sign_of_totals(frame, whole)):
+    """Drop a last row that is labelled as totals and holds a sum. One such sign is asked about."""
+    if len(frame) < 3:
         return frame
-    if source.options.totals is None:
+    last = {name: cell for name, cell in frame.row(-1, named=True).items() if cell is not None}
+    label = _label_of_totals(frame, last)
+    numbers = [name for name, cell in last.items() if re.search("[0-9]", str(cell))]
+    numbers *= whole and len(frame) >= 5
+    if label:
+        sign, sure = f"it begins with {label!r}", any(_ends_in_sum(frame[n]) for n in numbers)
+    else:
+        lone = len(numbers) == 1 and len(last) == frame.width
+        if not numbers or lone or not all(_ends_in_sum(frame[name]) for name in numbers):
+            return frame
+        sign, sure = f"in column {numbers[0]!r} it holds the sum of the rows above", False
+    if source.options.totals is None and not sure:
         raise TableError(
             f"The last row looks like totals: {sign}.",
             Remedy("totals", "drop", "to leave it out"),
             Remedy("totals", "keep", "if it is data"),
         )
-    source.notes.append("Left out the row of totals.")
+    overrule = " --totals keep reads it as data." * (source.options.totals is None)
+    source.notes.append(f"Left out the row of totals.{overrule}")
     return _without_blank_end(frame.head(-1))
 
 
-def _sign_of_totals(frame: pl.DataFrame, whole: bool) -> str | None:
-    last = {name: cell for name, cell in frame.row(-1, named=True).items() if cell is not None}
-    for name, cell in list(last.items())[:1]:
-        if (
-            isinstance(cell, str)
-            and _TOTAL.fullmatch(fold(cell))
-            and (frame[name] == cell).sum() == 1
-        ):
-            return f"it begins with {cell.strip()!r}"
-    if not whole or len(frame) < 5:
-        return None
-    # Otherwise every number in it must be the sum of those above.
-    sums = []
-    for name in (name for name, cell in last.items() if re.search("[0-9]", str(cell))):
-        values = parse_numbers(frame[name]).either()
-        above = values[:-1][~np.isnan(values[:-1])]
-        if np.count_nonzero(above) < 3 or not np.isclose(above.sum(), values[-1], rtol=1e-4):
-            return None
-        sums.append(name)
-    lone = len(sums) == 1 and len(last) == frame.width
-    return (
-        f"in column {sums[0]!r} it holds the sum of the rows above" if sums and not lone else None
-    )
+def _label_of_totals(frame: pl.DataFrame, last: dict[str, Any]) -> str | None:
+    name, cell = next(iter(last.items()), ("", None))
+    if isinstance(cell, str) and _TOTAL.fullmatch(fold(cell)) and (frame[name] == cell).sum() == 1:
+        return cell.strip()
+    return None
+
+
+def _ends_in_sum(cells: pl.Series) -> bool:
+    values = parse_numbers(cells).either()
+    above = values[:-1][~np.isnan(values[:-1])]
+    return bool(np.count_nonzero(above) >= 3 and np.isclose(above.sum(), values[-1], rtol=1e-4))

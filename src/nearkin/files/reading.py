@@ -40,14 +40,20 @@ class Table:
 
     Attributes
     ----------
-    columns : list of str
+    first : polars.DataFrame
+        The first batch of rows.
     source : Source
         Whether the columns are named, and notes for the user.
     """
 
-    columns: list[str]
+    first: pl.DataFrame
     source: Source
     _batches: Iterator[pl.DataFrame]
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns."""
+        return self.first.columns
 
     def read(
         self, progress: Callable[[float], None] = lambda share: None
@@ -62,9 +68,14 @@ class Table:
         frames, cells = [], 0
         for batch in self.read(progress):
             frames.append(batch)
-            if (cells := cells + batch.height * batch.width) > MAX_CELLS:
-                raise TableError(f"The table has more than the limit of {MAX_CELLS:,} cells.")
+            check_cells(cells := cells + batch.height * batch.width)
         return pl.concat(frames)
+
+
+def check_cells(count: int) -> None:
+    """Refuse to hold a table of too many cells."""
+    if count > MAX_CELLS:
+        raise TableError(f"The table has more than the limit of {MAX_CELLS:,} cells.")
 
 
 @contextmanager
@@ -73,7 +84,7 @@ def open_table(path: str, options: ReadOptions) -> Iterator[Table]:
     with open_source(path, options) as source:
         batches = _checked(source, path)
         first = next(batches)
-        yield Table(first.columns, source, chain([first], batches))
+        yield Table(first, source, chain([first], batches))
 
 
 def table_of(frame: pl.DataFrame, notes: list[str], batch_rows: int) -> Table:
@@ -85,7 +96,7 @@ def table_of(frame: pl.DataFrame, notes: list[str], batch_rows: int) -> Table:
             source.share_read = min(1, (start + batch_rows) / len(frame))
             yield frame.slice(start, batch_rows)
 
-    return Table(frame.columns, source, batches())
+    return Table(frame.head(batch_rows), source, batches())
 
 
 def _checked(source: Source, path: str) -> Iterator[pl.DataFrame]:
@@ -149,6 +160,6 @@ def _archive(source: Source) -> Iterator[pl.DataFrame]:
         raise TableError(
             "The file is a zip archive but no xlsx workbook. Unpack it, or save it as CSV."
         )
-    from nearkin.files.workbook import read_workbook  # fastexcel takes time to import
+    from nearkin.files.workbook import read_workbook, with_dates  # fastexcel takes time to import
 
-    return trim_margins(read_workbook(source), source)
+    return map(with_dates, trim_margins(read_workbook(source), source))

@@ -14,6 +14,7 @@ from nearkin.files.layout import SAMPLE_ROWS, find_layout
 from nearkin.files.source import Source
 
 MAX_SHEET_CELLS = 100_000_000
+_DATE = r"^(19|[2-9][0-9])[0-9]{2}-[0-9]{2}-[0-9]{2}$"  # a sheet has none before 1900
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})([0-9]+)"[^>/]*>')
 
 
@@ -35,6 +36,16 @@ def read_workbook(source: Source) -> Iterator[pl.DataFrame]:
     frame = pl.DataFrame(dict(zip(distinct_names(layout.header), columns, strict=True)))
     source.share_read = 1.0
     yield frame.filter(~blank_rows(frame))
+
+
+def with_dates(frame: pl.DataFrame) -> pl.DataFrame:
+    """Give a column of nothing but dates its type back, now that no totals or notes are in it."""
+    columns = []
+    for cells in frame:
+        if cells.dtype == pl.String and cells.count() and cells.str.contains(_DATE).all():
+            dates = cells.str.to_date("%Y-%m-%d", strict=False)
+            columns += [dates] * (dates.count() == cells.count())
+    return frame.with_columns(columns)
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, pl.DataFrame]:
