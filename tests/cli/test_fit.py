@@ -279,3 +279,24 @@ def test_evenly_numbered_classes_are_told_from_counts(rng, fit):
     frame = pl.DataFrame({"x": rng.random(260), "code": np.arange(260) % 26, "count": counts})
     assert fit(frame, "-t code --plain -k 3")["task"] == "classification"
     assert fit(frame, "-t count --plain -k 3")["task"] == "regression"
+
+
+def test_without_a_target_the_columns_are_listed(run):
+    assert "The columns are 'species', 'island'" in run("fit penguins.csv", code=2).stderr
+
+
+def test_likely_misspellings_are_named(rng, run):
+    table = {
+        "product": ["Motor"] * 30 + ["Travel"] * 28 + ["Motr", "Travell"],
+        "country": ["Iran"] * 29 + ["Class AB"] * 29 + ["Iraq", "Class A"],
+        "form": ["trial"] * 30 + ["trail"] * 30,
+        "outcome": rng.permutation(["Paid"] * 30 + ["Review"] * 29 + ["Piad"]),
+    }
+    pl.DataFrame(table).write_csv("claims.csv")
+    said = run("fit claims.csv -t outcome -k 3 --plain").stderr
+    assert re.findall(r"'(\w+)' may be '(\w+)'", said) == [
+        ("Piad", "Paid"),
+        ("Motr", "Motor"),
+        ("Travell", "Travel"),
+    ]
+    assert said.count(" may be ") == 3

@@ -1,6 +1,8 @@
 """``nearkin fit``."""
 
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,16 +12,22 @@ from nearkin.cli.errors import UsageError
 from nearkin.cli.outputs import check_model_output, check_report
 from nearkin.cli.report import describe_table_model, show_table_model
 from nearkin.cli.terminal import print_json, tell
-from nearkin.features.options import ColumnOptions
+from nearkin.features.inference import check_width
+from nearkin.features.names import find_column
+from nearkin.features.options import ColumnOptions, TableError, listed
 from nearkin.features.progress import progress
+from nearkin.features.vectors import spread_vectors, vector_widths
 from nearkin.files.folders import CLASS, FILE, are_images, list_images
-from nearkin.files.reading import open_table
+from nearkin.files.reading import check_cells, open_table
 from nearkin.files.source import ReadOptions
 from nearkin.model.container import write_model
 from nearkin.model.table_file import pack_table
+from nearkin.report.misspellings import misspelling_notes
 
 if TYPE_CHECKING:
     from nearkin.model.table import TableModel
+
+_COLUMNS = ("group", "id_column")  # the settings that name one
 
 
 def run_fit(
@@ -75,9 +83,7 @@ def fit_file(
         options = replace(options, keep=[FILE], types={FILE: "image"}, not_missing=labels)
         settings = settings | {"task": settings["task"] or "classification", "id_column": FILE}
     elif target is None:
-        if data != "-":
-            Path(data).stat()  # the fault may be a mistyped folder
-        raise UsageError("Name the column to predict with --target.")
+        raise UsageError(f"Name the column to predict with --target.{_columns_of(data, reading)}")
     else:
         with (
             progress("Reading") as advance,
@@ -85,6 +91,15 @@ def fit_file(
         ):
             frame = table.whole(advance)
         notes, named = table.source.notes, table.source.named
+        if widths := vector_widths(frame):
+            target, options, settings = _by_name(frame.columns, target, options, settings)
+            spoken_for = {target, *options.drop, *options.types, *map(settings.get, _COLUMNS)}
+            widths = {name: width for name, width in widths.items() if name not in spoken_for}
+            check_width(width := frame.width - len(widths) + sum(widths.values()))
+            check_cells(width * len(frame))
+            frame = spread_vectors(frame, widths)
+            options = replace(options, keep=[name for name in options.keep if name not in widths])
+            notes += [f"Read {name!r} as {n:,} columns of numbers." for name, n in widths.items()]
         if fixed.get("metric") == "dtw":
             params = {"channels": table.source.channels} | fixed["metric_params"]
             fixed = fixed | {"metric_params": params}
@@ -96,4 +111,29 @@ def fit_file(
 
     with progress("Fitting") as advance:
         settings = settings | {"named": named, "choices": Choices(**fixed)}
-        return frame, fit_table(frame, target, options=options, progress=advance, **settings)
+        model = fit_table(frame, target, options=options, progress=advance, **settings)
+    for note in misspelling_notes(model):
+        tell(note, "Note")
+    return frame, model
+
+
+def _columns_of(data: str, reading: ReadOptions) -> str:
+    """List a file's columns, if it opens. One that is missing may be a mistyped folder."""
+    if data == "-" or not Path(data).stat().st_size:  # a pipe may never end
+        return ""
+    with suppress(TableError), open_table(data, replace(reading, totals="keep")) as table:
+        for note in table.source.notes:
+            tell(note, "Note")
+        return f" The columns are {listed(table.columns, 30)}."
+    return ""
+
+
+def _by_name(
+    columns: list[str], target: str, options: ColumnOptions, settings: dict[str, Any]
+) -> tuple[str, ColumnOptions, dict[str, Any]]:
+    """Give each column that the user chose its exact name, before the columns' numbers change."""
+    find = partial(find_column, present=columns)
+    drop, keep = [*map(find, options.drop)], [*map(find, options.keep)]
+    types = {find(name): kind for name, kind in options.types.items()}
+    chosen = {key: find(settings[key]) for key in _COLUMNS if settings[key] is not None}
+    return find(target), replace(options, drop=drop, keep=keep, types=types), settings | chosen

@@ -15,6 +15,7 @@ from nearkin.features.names import free_names
 from nearkin.features.options import ColumnOptions, TableError, counted
 from nearkin.features.progress import progress
 from nearkin.features.row_reader import RowReader
+from nearkin.features.vectors import with_places
 from nearkin.files.source import ReadOptions
 from nearkin.files.writing import format_for, write_file, write_stream
 from nearkin.search.place import Place
@@ -34,14 +35,17 @@ def run_predict(
     check_table_output(output, *data, path)
     form = form or (format_for(output) if output else "csv")
     model = load_model(path, place)
-    schema, answerer = model.schema, Answerer(model, extras, form in ("jsonl", "parquet"))
+    schema = model.schema
     with (
         open_new_rows(data, model, reading) as table,
         progress("Predicting", bool(output) or not sys.stdout.isatty()) as advance,
     ):
         reader = RowReader(schema, schema.features, options, table.source.named)
-        found = schema.locate([], table.columns, table.source.named)
+        present = with_places(table.first, schema).columns
+        found = schema.locate([c.name for c in schema.features], present, table.source.named)
         numeric = {found.get(c.name, "") for c in schema.columns if c.kind == "number"}
+        # Only now, since a large model takes seconds to calibrate.
+        answerer = Answerer(model, extras, form in ("jsonl", "parquet"))
 
         def predictions() -> Iterator[pl.DataFrame]:
             for batch in table.read(advance):

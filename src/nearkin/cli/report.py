@@ -122,3 +122,6 @@ def _show_curve(out: Console, curve: list[dict[str, Any]], model: dict[str, Any]
         table.add_row(str(each["k"]), _bar(each["error"], largest, form, 30) + "  chosen" * chosen)
     out.print()
     print_grid(out, table)
+    errors = {each["k"]: each["error"] for each in curve}
+    if classes and errors.get(model["settings"]["k"], 0) > min(errors.values()):
+        out.print("k is chosen for the best probabilities, not the least error.", style="dim")

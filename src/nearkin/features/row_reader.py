@@ -24,6 +24,7 @@ from nearkin.features.items import problems_in, unread_text
 from nearkin.features.notation import Notation, Parsed
 from nearkin.features.numbers import FRACTION
 from nearkin.features.options import ColumnOptions, Remedy, TableError, listed
+from nearkin.features.vectors import with_places
 
 
 class RowReader:
@@ -67,6 +68,7 @@ class RowReader:
         return take(values, kept) if problems else values, kept
 
     def _read(self, frame: pl.DataFrame, rows: slice) -> Values:
+        frame = with_places(frame, self._schema, self.target)
         names = {} if self.target is None else {self._schema.target or "": self.target}
         wanted = [column.name for column in self._columns if column.name not in names]
         others = [name for name in frame.columns if name != self.target]

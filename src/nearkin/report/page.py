@@ -16,6 +16,7 @@ from nearkin.model.outcomes import Outcomes, held_out_outcomes
 from nearkin.model.table import TableModel
 from nearkin.report import map_plot, model_plots, outcome_plots, rows, verdict, wording
 from nearkin.report.findings import Findings, other_findings, suspects_text
+from nearkin.report.misspellings import misspelling_notes
 from nearkin.report.mistakes import Mistakes
 from nearkin.report.svg import draw
 
@@ -26,7 +27,7 @@ def write_training_page(path: Path, source: str, findings: Findings) -> None:
     """Write the page of ``fit`` or ``audit``, on the table in the file `source`."""
     model, audit, bayes = findings.model, findings.audit, findings.bayes
     result, count = model.report["validation"], len(model.row_numbers)
-    notes = list(wording.cautions(model.report, count).values())
+    notes = [*wording.cautions(model.report, count).values(), *misspelling_notes(model)]
     if skipped := model.report["skipped_rows"]:
         notes.append(f"Skipped {counted(skipped, 'row')} with no target.")
     suspects = [] if audit is None else audit.suspects["row"].to_list()
