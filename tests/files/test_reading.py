@@ -1,6 +1,7 @@
 """Files as people save them give the cells of the clean file, or a message naming the cause."""
 
 import gzip
+import io
 import json
 import zipfile
 from datetime import date, time
@@ -266,3 +267,14 @@ def test_a_stray_cell_in_the_far_corner_of_a_sheet_is_refused(read, tmp_path):
         sheet.write("XFD1000000", "b")
     with pytest.raises(TableError, match="spans more than the limit"):
         read()
+
+
+@pytest.mark.parametrize("form", ["csv", "gzip", "parquet"])
+def test_standard_input_needs_no_writable_folder(monkeypatch, tmp_path, form):
+    CLEAN.write_parquet(parquet := io.BytesIO())
+    text = TEXT.encode()
+    content = {"csv": text, "gzip": gzip.compress(text), "parquet": parquet.getvalue()}[form]
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+    with open_table("-", ReadOptions()) as table:
+        assert table.whole().equals(CLEAN)

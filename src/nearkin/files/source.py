@@ -80,7 +80,9 @@ class Source:
     @property
     def size(self) -> int:
         """The number of bytes on disk."""
-        return os.fstat(self.raw.fileno()).st_size
+        place, size = self.raw.tell(), self.raw.seek(0, os.SEEK_END)
+        self.raw.seek(place)
+        return size
 
     @property
     def expansion_limit(self) -> int:
@@ -137,7 +139,7 @@ def open_source(path: str, options: ReadOptions) -> Iterator[Source]:
     with ExitStack() as stack:
         raw = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
         if path == "-" or not raw.seekable():
-            pipe, raw = raw, stack.enter_context(tempfile.TemporaryFile())
+            pipe, raw = raw, stack.enter_context(_scratch())
             shutil.copyfileobj(pipe, raw)
             raw.seek(0)
         stream = raw
@@ -147,6 +149,13 @@ def open_source(path: str, options: ReadOptions) -> Iterator[Source]:
         if stream is not raw:
             _check_stated_size(source)
         yield source
+
+
+def _scratch() -> IO[bytes]:
+    try:
+        return tempfile.TemporaryFile()
+    except OSError:  # no folder is writable
+        return io.BufferedRandom(io.BytesIO())  # type: ignore[arg-type]
 
 
 def _check_stated_size(source: Source) -> None:
