@@ -7,6 +7,7 @@ import sys
 from typing import Any
 
 from rich.console import Console
+from rich.file_proxy import FileProxy
 from rich.text import Text
 
 from nearkin.features.literal import literal
@@ -30,7 +31,11 @@ def console(stderr: bool = False) -> Console:
 def tell(message: str, heading: str = "") -> None:
     """Write a message on standard error."""
     prefix = Text(f"{heading}: " if heading else "", "bold red" if heading == "Error" else "yellow")
-    console(stderr=True).print(Text.assemble(prefix, plain(message)))
+    text = Text.assemble(prefix, plain(message))
+    if isinstance(sys.stderr, FileProxy):  # a progress bar is up, and this prints above it
+        print(text.plain, file=sys.stderr)
+    else:
+        console(stderr=True).print(text)
 
 
 def print_json(data: Any) -> None:
