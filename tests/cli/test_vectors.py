@@ -52,13 +52,22 @@ def test_lists_of_different_lengths_are_left_out(table, fit):
 def test_a_large_model_takes_the_kind_of_file_that_it_was_fitted_on(table, run, beside):
     X, y = table["vec"].to_numpy(), table["topic"].to_numpy()
     X = np.column_stack([table["doc"], X]) if beside else X
-    table[:40].write_parquet("rows")
+    as_lists(table[:40]).with_columns(__index_level_0__=pl.col("doc") * 9).write_parquet("rows")
     run(f"fit rows -t topic --large -o model -k 3 {'' if beside else '--drop doc'}")
     expected = nearkin.KNeighborsClassifier(3).fit(X[:40], y[:40]).predict(X)
     for new in (table.drop("topic"), as_lists(table)):
         assert answers(run, new)["prediction"].to_list() == expected.tolist()
     scores = json.loads(run("evaluate model new --json").stdout)["scores"]
     assert scores["accuracy"] == np.mean(expected == y)
+    run("add model new")
+    assert np.array_equal(nearkin.load("model")._searcher.rows()[40:], X)
+
+
+def test_a_large_fit_names_the_lists_that_it_cannot_take(table, run):
+    short = pl.col("vec").list.head(4 - (pl.col("doc") == 9))
+    as_lists(table).with_columns(short).write_parquet("rows")
+    assert "not at row 9" in run("fit rows -t topic --large -o model", code=1).stderr
+    assert "not single values" in run("fit rows -t vec --large -o m --drop topic", code=1).stderr
 
 
 def test_a_model_without_names_does_not_guess_between_vectors(table, run):

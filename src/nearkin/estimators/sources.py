@@ -1,6 +1,7 @@
 """Training data on disk, read a run of rows at a time."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,10 @@ import polars as pl
 from nearkin.estimators.foreign import in_memory
 from nearkin.features.names import find_column, numbered_name
 from nearkin.features.options import Remedy, TableError
+from nearkin.features.vectors import vector_widths
 from nearkin.search.points import stored_dtype
+
+_PANDAS_INDEX = re.compile(r"__index_level_[0-9]+__")
 
 
 class Source(Protocol):
@@ -115,9 +119,19 @@ class _Parquet:
         present = schema.names()
         target = None if target is None else find_column(target, present)
         unused = {target, *(find_column(str(name), present) for name in drop)}
+        unused.update(name for name in present if _PANDAS_INDEX.fullmatch(name))
+        if target is not None and (schema[target].is_nested() or schema[target] == pl.Binary):
+            raise TableError(f"The target {target!r} holds {schema[target]}, not single values.")
         self.names = self._names = [name for name in present if name not in unused]
         if not self._names:
             raise TableError("No column is left to measure distances with.")
+        # pandas and pyarrow write vectors as lists. The first row says how long they all must be.
+        lists = [name for name in self._names if isinstance(schema[name], pl.List)]
+        with _explained():
+            first = self._table.select(pl.selectors.by_name(lists)).head(1).collect()
+        self._lists = vector_widths(first)
+        for name, width in self._lists.items():
+            schema[name] = pl.Array(first[name].explode().dtype, width)
         widths, dtypes = zip(
             *(_numbers_in(name, schema[name]) for name in self._names), strict=True
         )
@@ -145,6 +159,13 @@ class _Parquet:
             return frame.to_numpy(order="c")
         rows, start = np.empty((len(frame), self.shape[1]), self.dtype), 0
         for cells, width in zip(frame, self._widths, strict=True):
+            if cells.name in self._lists:
+                if len(wrong := (cells.list.len() != width).arg_true()):
+                    raise TableError(
+                        f"Column {cells.name!r} has {width:,} numbers in its first row, but not at "
+                        f"row {part.start + wrong[0]}, counting from 0."
+                    )
+                cells = cells.list.to_array(width)
             values = cells.to_numpy()
             if values.dtype.kind in "fO" and self.dtype.kind != "f":  # nulls within vectors
                 raise TableError(f"Column {cells.name!r} has vectors with missing values.")
@@ -163,7 +184,7 @@ def _numbers_in(name: str, dtype: pl.DataType) -> tuple[int, np.dtype]:
     if not (inner.is_float() or inner.is_integer() or inner == pl.Boolean):
         raise TableError(
             f"Column {name!r} holds {dtype}, and a model fitted in batches takes only numbers and "
-            "fixed-size arrays of them.",
+            "vectors of them.",
             Remedy("drop", [name], "to leave it out"),
         )
     return count, pl.Series(dtype=inner).to_numpy().dtype

@@ -13,6 +13,7 @@ from nearkin.features.items import Items, unread_text
 from nearkin.features.names import find_column
 from nearkin.features.options import ColumnOptions, TableError, listed
 from nearkin.features.row_reader import RowReader
+from nearkin.features.vectors import with_places
 from nearkin.model.grouping import join_groups
 from nearkin.model.predictor import extended
 from nearkin.model.recalibration import calibrate_added, recalibrate
@@ -65,6 +66,7 @@ def read_arrivals(
     schema, name = model.schema, model.target.name
     columns = schema.features + [model.target] * (not isinstance(target, np.ndarray))
     given = {name: find_column(target, frame.columns)} if isinstance(target, str) else {}
+    frame = with_places(frame, schema, given.get(name))
     wanted = [column.name for column in columns if column.name not in given]
     wanted += filter(None, [schema.identifier, model.report.get("validation", {}).get("group")])
     others = [each for each in frame.columns if each != given.get(name)]
