@@ -22,6 +22,6 @@ def as_graph(
     """Make a CSR matrix out of a search's own arrays, which it takes over."""
     if mode == "connectivity":
         distances.fill(1)
-    graph = sparse.csr_array((distances, rows, starts), shape=(len(starts) - 1, n_columns))
-    as_array = get_config().get("sparse_interface") == "sparray"
-    return graph if as_array else sparse.csr_matrix(graph)
+    # A matrix narrows its indices where it can. Older SciPy's shortest_path takes no others.
+    graph = sparse.csr_matrix((distances, rows, starts), shape=(len(starts) - 1, n_columns))
+    return sparse.csr_array(graph) if get_config().get("sparse_interface") == "sparray" else graph
