@@ -1,5 +1,6 @@
 """Writing an xlsx workbook."""
 
+import tempfile
 from collections.abc import Collection, Iterable
 from typing import IO, Any
 
@@ -17,6 +18,10 @@ def write_workbook(
     """Write one sheet, in which text stays text. Text in the `numeric` columns becomes numbers."""
     settings = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
     settings |= {"constant_memory": True, "remove_timezone": True}
+    try:
+        tempfile.gettempdir()
+    except OSError:  # no temporary folder is writable
+        settings["in_memory"] = True
     frames, n_rows = [], 0
     for batch in batches:
         frames.append(batch)

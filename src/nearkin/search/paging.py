@@ -64,7 +64,11 @@ class Shelf:
                 self._resident += array.nbytes
                 return array
             if self._file is None or self._used + array.nbytes > len(self._pages):
-                self._file = self._start_file(max(_FIRST_FILE, 2 * len(self._pages), array.nbytes))
+                size = max(_FIRST_FILE, 2 * len(self._pages), array.nbytes)
+                try:
+                    self._file = self._start_file(size)
+                except FileNotFoundError:  # no folder is writable
+                    return array
             self._file.seek(offset := self._used)
             self._file.write(array.data)  # a full disk is an error here, but a crash in a map
             self._file.flush()
