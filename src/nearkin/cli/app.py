@@ -34,7 +34,14 @@ def _print_version(asked: bool) -> None:
 @app.callback()
 def _options(
     version: Annotated[
-        bool, Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+        bool,
+        Option(
+            "--version",
+            metavar=" ",
+            help="Print the version.",
+            callback=_print_version,
+            is_eager=True,
+        ),
     ] = False,
 ) -> None:
     pass
@@ -73,7 +80,8 @@ def fit(
         Option(metavar="NAME", help=f"One of {', '.join(get_args(a.Kernel))}. Tuned if not given."),
     ] = None,
     plain: Annotated[
-        bool, Option("--plain", help="Do not learn a metric: every column has a like say.")
+        bool,
+        Option("--plain", metavar=" ", help="Do not learn a metric: every column has a like say."),
     ] = False,
     recall: Annotated[
         float | None,
@@ -87,6 +95,7 @@ def fit(
         bool,
         Option(
             "--large",
+            metavar=" ",
             help="Fit a Parquet or .npy file of numbers in batches, unscaled and untuned.",
         ),
     ] = False,
@@ -258,7 +267,7 @@ def remove(
         ),
     ],
     more: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID...]", help="Further ids.", show_default=False)
+        list[str] | None, typer.Argument(metavar="ID", help="Further ids.", show_default=False)
     ] = None,
     as_json: a.Json = False,
 ) -> None:
@@ -329,7 +338,10 @@ def audit(
     form: a.Format = None,
     report: a.Report = None,
     shapley: Annotated[
-        bool, Option("--shapley", help="Also rate how much each row helps or harms the vote.")
+        bool,
+        Option(
+            "--shapley", metavar=" ", help="Also rate how much each row helps or harms the vote."
+        ),
     ] = False,
     task: a.Task = None,
     group: a.Group = None,

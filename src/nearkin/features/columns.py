@@ -116,8 +116,8 @@ class Schema:
             spare = set(present) - set(found.values())
             if lacking == [self.target]:
                 raise TableError(
-                    f"The table lacks the column {self.target!r}, with the true values to score "
-                    f"against.{suggestion(lacking[0], spare)}",
+                    f"The table lacks the column {self.target!r}, with the true values."
+                    f"{suggestion(lacking[0], spare)}",
                     Remedy("target", "COL", "if they are in another column"),
                 )
             raise TableError(
