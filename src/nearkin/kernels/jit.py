@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core import config, event
+from numba.core.types import unliteral
 from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -63,12 +64,19 @@ def _private_folder() -> Path:
 
 def inline(function: Function) -> Function:
     """Compile a helper into each kernel that calls it."""
-    return cast(Function, njit(forceinline=True, **_HELPER_OPTIONS)(function))
+    return cast(Function, _without_literals(njit(forceinline=True, **_HELPER_OPTIONS)(function)))
 
 
 def subroutine(function: Function) -> Function:
     """Compile a helper that is too long, or too rarely run, to copy into its callers."""
-    return cast(Function, njit(**_HELPER_OPTIONS)(function))
+    return cast(Function, _without_literals(njit(**_HELPER_OPTIONS)(function)))
+
+
+def _without_literals(helper: Any) -> Any:
+    """Stop Numba compiling a helper once more for a counter that starts as a literal 0."""
+    typed = helper.get_call_template
+    helper.get_call_template = lambda kinds, named: typed(tuple(map(unliteral, kinds)), named)
+    return helper
 
 
 def by_type(choices: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
