@@ -121,7 +121,7 @@ def test_columns_are_matched_by_name_even_when_the_names_are_integers():
     np.testing.assert_array_equal(encoder.transform(frame[[2, 0, 1]]), encoder.transform(frame))
     with pytest.raises(ValueError, match="lacks 1 column that the model needs: '1'"):
         encoder.transform(frame[[2, 0]])
-    with pytest.raises(ValueError, match=r"matched by position. That takes 3 columns, not 2"):
+    with pytest.raises(ValueError, match=r"has 2 features.*expecting 3.*matched by position"):
         encoder.transform(np.zeros((1, 2)))
 
 

@@ -1,6 +1,7 @@
 """An estimator as the manifest and arrays of a model file."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -24,16 +25,23 @@ from nearkin.estimators.text_encoder import TextEncoder
 from nearkin.estimators.transformers import KNeighborsTransformer, RadiusNeighborsTransformer
 from nearkin.estimators.unsupervised import NearestNeighbors
 from nearkin.estimators.voting import Voting
-from nearkin.features.columns import Schema
+from nearkin.features.codings import CategoryCoding, NumberCoding
+from nearkin.features.columns import Column, Schema
 from nearkin.features.encoder import Encoder
+from nearkin.features.options import ColumnOptions
+from nearkin.model.blocks import Blocks
 from nearkin.model.calibration_file import pack_calibration, unpack_calibration
-from nearkin.model.container import Arrays, Manifest, ModelFile, ModelFileError, narrowed
-from nearkin.model.roster import Roster
-from nearkin.model.table_file import pack_table, unpack_table
+from nearkin.model.container import Arrays, Manifest, ModelFile, narrowed
+from nearkin.model.encoder_file import pack_encoder, unpack_codings
+from nearkin.model.forms import require
+from nearkin.model.manifest import UnknownKind
+from nearkin.model.table_file import pack_table, unpack_roster, unpack_table
 from nearkin.predict.targets import Labels
 from nearkin.search.recall import check_recall
+from nearkin.search.threads import check_n_jobs
 
 _CSR = ("data", "indices", "indptr")
+_LABEL_TYPES = r"[A-Za-z]|(datetime|timedelta)64(\[\w+\])?"
 
 # A file can name only these classes, so loading one imports and runs nothing of its choosing.
 _CLASSES: dict[str, Any] = {
@@ -104,9 +112,8 @@ def pack_estimator(model: Any, prefix: str = "") -> tuple[Manifest, Arrays]:
     if isinstance(model, DenseEncoder):
         return manifest | {"extractor": model.extractor_}, {}
     if isinstance(model, TableEncoder | TextEncoder):
-        encoder = model.encoder_
-        arrays = {prefix + name: array for name, array in encoder.arrays().items()}
-        return manifest | {"encoder": encoder.to_list()}, arrays
+        manifest["encoder"], arrays = pack_encoder(model.encoder_, prefix)
+        return manifest, arrays
 
     # An index is laid out for one processor and is quick to build, so only the rows are kept.
     searcher, large = model._searcher, is_large(model)
@@ -140,73 +147,105 @@ def _has_empty_class(labels: Labels) -> bool:
 
 def unpack_estimator(file: ModelFile, manifest: Manifest, prefix: str = "") -> Any:
     """Rebuild the estimator that `manifest` describes."""
-    kind = _CLASSES.get(manifest["kind"])
-    if kind is None:
-        raise file.too_new(f"holds a {manifest['kind']}")
-    if kind is Pipeline:
-        return Pipeline(
-            [
-                (s["name"], unpack_estimator(file, s, f"{prefix}{s['name']}."))
-                for s in manifest["steps"]
-            ]
-        )
-    model = kind(**unpack_parameters(manifest["parameters"], file))
-    if "output" in manifest:
-        model.set_output(transform=manifest["output"])
-    if kind is TableEncoder:
-        model.schema_ = Schema.from_dict(manifest["schema"])
-    if kind in (TableEncoder, TextEncoder):
-        model.encoder_ = Encoder.from_list(manifest["encoder"], lambda n: file.array(prefix + n))
+    with file.unpacking():
+        kind, blocks = _CLASSES.get(manifest["kind"]), file.blocks.under(prefix)
+        if kind is None:
+            raise UnknownKind(manifest["kind"])
+        if kind is Pipeline:
+            steps = {step["name"]: step for step in manifest["steps"]}
+            made = [(n, unpack_estimator(file, step, f"{prefix}{n}.")) for n, step in steps.items()]
+            fits = all(hasattr(step, "transform") for _, step in made[:-1])
+            require(fits, "its pipeline has a step that transforms nothing")
+            return Pipeline(made)
+        model = kind(**unpack_parameters(manifest["parameters"], file))
+        check_n_jobs(getattr(model, "n_jobs", None))
+        if "output" in manifest:
+            model.set_output(transform=manifest["output"])
+        if isinstance(model, TableEncoder | TextEncoder | DenseEncoder):
+            _unpack_transformer(model, manifest, blocks)
+            return model
+        if isinstance(model, NeighborsCV):
+            columns = _unpack_search(model, file, manifest, prefix)
+        elif isinstance(model, AutoModel):
+            columns = _unpack_auto(model, file, manifest, prefix)
+        else:
+            columns = _fit_again(model, file, manifest, prefix)
+        require(manifest["columns"] == columns, "its count of columns is wrong")
+        model.n_features_in_ = columns
+        if "feature_names" in manifest:
+            model.feature_names_in_ = np.array(manifest["feature_names"], dtype=object)
         return model
+
+
+def _unpack_transformer(model: Any, manifest: Manifest, blocks: Blocks) -> None:
     if isinstance(model, DenseEncoder):
         model.extractor_ = manifest["extractor"]
-        return model
-    y = _unpack_targets(manifest["y"], file.array(f"{prefix}y")) if "y" in manifest else None
-    if isinstance(model, NeighborsCV):
-        model.best_estimator_ = unpack_estimator(file, manifest["best"], prefix)
-        model._held_out = None
-        if "held_out" in manifest:
-            targets = model.best_estimator_._model.targets()
-            model._held_out = unpack_calibration(
-                manifest["held_out"], lambda name: file.array(prefix + name), targets
-            )
-        model.cv_results_ = {
-            name: c if name == "params" else np.array([np.nan if x is None else x for x in c])
-            for name, c in manifest["results"].items()
-        }
-    elif isinstance(model, AutoModel):
-        model.model_ = unpack_table(file, manifest["table"], prefix)
-        if y is not None:
-            model.classes_ = y
+    elif isinstance(model, TextEncoder):
+        columns = {"text": Column("text", "text", extractor={"name": "terms"})}
+        model.encoder_ = Encoder(unpack_codings(manifest["encoder"], blocks, columns))
+        require(model.encoder_.texts, "it has no coding of the texts")
     else:
-        _fit_again(model, file, manifest, prefix, y)
-    model.n_features_in_ = manifest["columns"]
-    if "feature_names" in manifest:
-        model.feature_names_in_ = np.array(manifest["feature_names"], dtype=object)
-    return model
+        model._options()  # which checks them
+        model.schema_ = Schema.from_dict(manifest["schema"])
+        columns = {column.name: column for column in model.schema_.columns}
+        model.encoder_ = Encoder(codings := unpack_codings(manifest["encoder"], blocks, columns))
+        plain = all(isinstance(each, NumberCoding | CategoryCoding) for each in codings.values())
+        require(plain and model.schema_.target is None, "its columns are not a TableEncoder's")
 
 
-def _fit_again(model: Any, file: ModelFile, manifest: Manifest, prefix: str, y: Any) -> None:
-    weights = [file.array(f"{prefix}sample_weight")] if "weighted" in manifest else []
+def _unpack_search(model: Any, file: ModelFile, manifest: Manifest, prefix: str) -> int:
+    """Fill in a CV estimator. Like the next two, this returns its number of columns."""
+    require(f"{manifest['best']['kind']}CV" == manifest["kind"], "its best model is another kind")
+    model.best_estimator_ = best = unpack_estimator(file, manifest["best"], prefix)
+    model._held_out = None
+    if "held_out" in manifest:
+        data = best._model.targets(), len(getattr(best, "classes_", ()))
+        model._held_out = unpack_calibration(manifest["held_out"], file.blocks.under(prefix), *data)
+    model.cv_results_ = {
+        name: c if name == "params" else np.array([np.nan if x is None else x for x in c])
+        for name, c in manifest["results"].items()
+    }
+    return best.n_features_in_
+
+
+def _unpack_auto(model: Any, file: ModelFile, manifest: Manifest, prefix: str) -> int:
+    model._settings(ColumnOptions)  # which checks them
+    model.model_ = table = unpack_table(file, manifest["table"], prefix)
+    n_classes = 0
+    if isinstance(model, AutoClassifier):
+        model.classes_ = _unpack_targets(manifest["y"], file.blocks.under(f"{prefix}y"), (None,))
+        require(n_classes := len(model.classes_), "it has no classes")
+    fits = table.n_classes == n_classes and table.schema.columns[-1] is table.target
+    fits &= not table.report.keys() & {"reduced", "skipped_rows"}
+    require(fits, "its table is another model's")
+    return len(table.schema.columns) - 1
+
+
+def _fit_again(model: Any, file: ModelFile, manifest: Manifest, prefix: str) -> int:
+    blocks, rows = file.blocks.under(prefix), manifest["rows"]
+    weights = [blocks.read("sample_weight", np.float64, (rows,))] if "weighted" in manifest else []
     X: Any
     if "segments" in manifest:
         X = unpack_segments(model, file, manifest, prefix)
     else:
-        X = _unpack_rows(file, manifest, prefix)
+        X = _unpack_rows(blocks, manifest)
     if "classes" in manifest:
-        stored = list(enumerate(manifest["classes"]))
-        classes = [_unpack_targets(each, file.array(f"{prefix}classes.{n}")) for n, each in stored]
-        codes = [file.array(f"{prefix}codes.{n}") for n, _ in stored]
-        for own, labels in zip(codes, classes, strict=True):
-            if not 0 <= own.min() <= own.max() < len(labels):  # the kernels trust them
-                raise ModelFileError("The model file has class codes that name no class.")
+        classes, codes = [], []
+        for n, stored in enumerate(manifest["classes"]):
+            classes.append(_unpack_targets(stored, blocks.under(f"classes.{n}"), (None,)))
+            codes.append(blocks.read(f"codes.{n}", np.int32, (rows,), (0, len(classes[-1]) - 1)))
         model._fit_numbered(X, classes, codes, weights[0] if weights else None)
     else:
+        y = _unpack_targets(manifest["y"], blocks.under("y")) if "y" in manifest else None
         model.fit(X, y, *weights)
     if "roster" in manifest:
-        model._roster = Roster.unpack(file, prefix)
+        model._roster = unpack_roster(blocks)
+    require(len(model._roster) == model.n_samples_fit_ == rows, "its count of rows is wrong")
     if "target" in manifest:
-        model._target_column = tuple(manifest["target"])
+        name, place = manifest["target"]
+        require(isinstance(name, str) and isinstance(place, int), "its target has no place")
+        model._target_column = name, place
+    return model.n_features_in_
 
 
 def _check_unchanged(model: Any, X: Any) -> None:
@@ -230,13 +269,18 @@ def _pack_rows(X: Any, prefix: str) -> tuple[Manifest, Arrays]:
     return shape | {"sparse": True}, {f"{prefix}X.{part}": getattr(X, part) for part in _CSR}
 
 
-def _unpack_rows(file: ModelFile, manifest: Manifest, prefix: str) -> Any:
+def _unpack_rows(blocks: Blocks, manifest: Manifest) -> Any:
+    rows, columns = manifest["rows"], manifest["columns"]
     if "sparse" not in manifest:
-        return file.array(f"{prefix}X")
-    parts = tuple(file.array(f"{prefix}X.{part}") for part in _CSR)
-    X = sparse.csr_array(parts, shape=(manifest["rows"], manifest["columns"]))
-    X.check_format()  # the kernels trust the positions
-    return X
+        X = blocks.read("X")
+        require(X.shape[:1] == (rows,), "its count of rows is wrong")
+        return X
+    data = blocks.read("X.data", None, (None,))
+    indices = blocks.read("X.indices", None, data.shape, (0, columns - 1))
+    starts = blocks.read("X.indptr", None, (rows + 1,), (0, len(data)))
+    fits = indices.dtype.kind == starts.dtype.kind == "i" and (starts[1:] >= starts[:-1]).all()
+    require(fits, "its sparse rows are out of order")
+    return sparse.csr_array((data, indices, starts), shape=(rows, columns))
 
 
 def _pack_targets(y: np.ndarray) -> tuple[Manifest, np.ndarray]:
@@ -252,9 +296,14 @@ def _pack_targets(y: np.ndarray) -> tuple[Manifest, np.ndarray]:
     return {"dtype": y.dtype.char, "labels": labels}, np.array(codes, np.int32).reshape(y.shape)
 
 
-def _unpack_targets(stored: Manifest, y: np.ndarray) -> np.ndarray:
+def _unpack_targets(stored: Manifest, block: Blocks, shape: Any = None) -> np.ndarray:
+    # A width in the type's name, as in U999999999, would be allocated for every label.
+    dtype = stored.get("dtype")
+    require(dtype is None or re.fullmatch(_LABEL_TYPES, dtype), "its labels have an unknown type")
     if "labels" not in stored:
-        return y.astype(stored.get("dtype", y.dtype), copy=False)
-    if stored["dtype"] == "S":
-        return np.char.encode(stored["labels"], "latin-1")[y]
-    return np.array(stored["labels"], dtype=stored["dtype"])[y]
+        y = block.read("", None, shape)
+        return y.astype(dtype or y.dtype, copy=False)
+    labels = stored["labels"]
+    require(not any(isinstance(each, list | dict) for each in labels), "its labels are not plain")
+    codes = block.read("", np.intp, shape, (0, len(labels) - 1))
+    return (np.char.encode(labels, "latin-1") if dtype == "S" else np.array(labels, dtype))[codes]

@@ -50,6 +50,8 @@ def unpack_parameters(stored: Manifest, file: ModelFile) -> dict[str, Any]:
         return list(map(value, item)) if isinstance(item, list) else item
 
     parameters = stored | {name: value(stored[name]) for name in _MAY_BE_INFINITE if name in stored}
+    for name in Place._fields:  # a file does not choose a cluster or a device
+        parameters.pop(name, None)
     if stored.get("metric_params"):
         parameters["metric_params"] = {k: value(v) for k, v in stored["metric_params"].items()}
     if "class_weight" in stored:

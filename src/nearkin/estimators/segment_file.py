@@ -9,6 +9,7 @@ import numpy as np
 
 from nearkin.estimators.metric_options import resolve_metric
 from nearkin.model.container import Arrays, Manifest, ModelFile
+from nearkin.model.forms import require
 from nearkin.model.streaming import Deferred
 from nearkin.search import threads
 from nearkin.search.changing import is_divisible
@@ -61,14 +62,17 @@ def store_for(model: Any, n_columns: int, dtype: np.dtype, folder: Path | None) 
 def unpack_segments(model: Any, file: ModelFile, manifest: Manifest, prefix: str) -> Searcher:
     """Give a searcher of the rows, which maps them unless the file says to read them."""
     columns, dtype = manifest["columns"], np.dtype(manifest["segments"]["dtype"])
-    parts = threads.slices(manifest["rows"], manifest["segments"]["rows"])
-
-    def fetch(number: int) -> np.ndarray:
-        shape = parts[number].stop - parts[number].start, columns
-        return file.mapped(f"{prefix}X.{number}", shape, dtype)
-
-    searcher = mapped_rows(parts, cache(fetch), store_for(model, columns, dtype, file.folder))
+    rows, step = manifest["rows"], manifest["segments"]["rows"]
+    require(dtype.kind in "biuf" and dtype.isnative, "its rows have the wrong type")
+    # One by one, so that a count of rows that the file does not have ends at the first gap.
+    mappers = [
+        cache(file.mapper(f"{prefix}X.{number}", (min(step, rows - start), columns), dtype))
+        for number, start in enumerate(range(0, rows, step))
+    ]
+    store = store_for(model, columns, dtype, file.folder)
+    require(is_divisible(store.metric), "its metric cannot search segments")
+    searcher = mapped_rows(threads.slices(rows, step), lambda number: mappers[number](), store)
     if not file.in_memory:
         return searcher
-    rows = np.concatenate(list(map(fetch, range(len(parts)))))
-    return searcher.like(rows.view(Borrowed), model.n_jobs)
+    whole = np.concatenate([mapper() for mapper in mappers])
+    return searcher.like(whole.view(Borrowed), model.n_jobs)

@@ -7,13 +7,15 @@ import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_array, check_is_fitted
 
+from nearkin.features.codings import RankCoding
 from nearkin.features.columns import Schema
 from nearkin.features.encoder import Encoder
-from nearkin.features.frames import as_frame
+from nearkin.features.frames import as_frame, declared_orders
 from nearkin.features.inference import infer_columns
-from nearkin.features.options import ColumnOptions
+from nearkin.features.names import find_column
+from nearkin.features.options import ColumnOptions, TableError
 from nearkin.features.row_reader import RowReader
 
 
@@ -22,7 +24,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     It takes pandas frames, Polars frames and 2-D arrays. Numbers and dates are scaled so that
     outliers cannot dominate; categories, booleans and missing values get a distance of like size;
-    constant, identifier and free-text columns are left out. `transform` matches columns by name.
+    constant, identifier and free-text columns are left out. An ordered pandas categorical keeps its
+    order, unless `types` names it. `transform` matches columns by name.
 
     Parameters
     ----------
@@ -85,16 +88,28 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Decide what each column of `X` means. `y` is ignored."""
-        frame, named = as_frame(X)
-        columns, values = infer_columns(frame, self._options(), texts=False)
+        (frame, named), options = _as_frame(X, fitting=True), self._options()
+        columns, values = infer_columns(frame, options, texts=False)
         schema = Schema(columns, named)
-        self.schema_, self.encoder_ = schema, Encoder.fit(schema.features, values)
+        codings = Encoder.fit(schema.features, values).codings
+        typed = {find_column(name, frame.columns) for name in options.types}
+        for position, categories in declared_orders(X).items():
+            name, vocabulary = columns[position].name, columns[position].vocabulary
+            if vocabulary and name not in typed:
+                order = vocabulary.look_up(categories)
+                codings[name] = RankCoding.of(order, values[name], len(vocabulary.spellings))
+        self.schema_, self.encoder_ = schema, Encoder(codings)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         """Return the float32 matrix of `X`, read as the training table was."""
         check_is_fitted(self)
-        frame, named = as_frame(X)
+        frame, named = _as_frame(X, fitting=False)
+        if not named and frame.width != self.n_features_in_:
+            raise TableError(
+                f"X has {frame.width} features, but TableEncoder is expecting "
+                f"{self.n_features_in_} features as input. Unnamed columns are matched by position."
+            )
         reader = RowReader(self.schema_, self.schema_.features, self._options(), named)
         return self.encoder_.transform(reader.read(frame))
 
@@ -132,3 +147,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+def _as_frame(X: Any, *, fitting: bool) -> tuple[pl.DataFrame, bool]:
+    """Do as `as_frame` does, but refuse an unsuitable array in scikit-learn's words."""
+    if hasattr(X, "dtype"):
+        least = 2 if fitting else 0  # in one row, every column is constant
+        X = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=least)
+    return as_frame(X)

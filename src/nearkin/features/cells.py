@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from nearkin.features.options import ColumnOptions
+from nearkin.features.options import ColumnOptions, TableError
 
 # Spellings that no one gives to a real category, in lower case.
 MISSING = frozenset(
@@ -23,6 +23,8 @@ BOOLEANS = {
     **dict.fromkeys(("true", "t", "yes", "y", "on"), 1.0),
     **dict.fromkeys(("false", "f", "no", "n", "off"), 0.0),
 }
+_MOST_YEARS = 200_000
+_TICKS_A_DAY = {None: 1, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
 _INVISIBLE = re.compile("[\0\u200b\ufeff]")
 
 
@@ -45,7 +47,21 @@ def as_text(cells: pl.Series) -> pl.Series:
     """Return cells of any plain type as text."""
     if cells.dtype.is_float():
         cells = cells.fill_nan(None)
+    elif isinstance(cells.dtype, pl.Duration):
+        return cells.dt.to_string()
+    check_calendar(cells)
     return cells.cast(pl.String)
+
+
+def check_calendar(cells: pl.Series) -> None:
+    """Refuse dates so remote that Polars can neither write them nor change their unit."""
+    if isinstance(cells.dtype, pl.Date | pl.Datetime):
+        a_day = _TICKS_A_DAY[getattr(cells.dtype, "time_unit", None)]
+        if (cells.to_physical().cast(pl.Float64).abs() > _MOST_YEARS * 365.0 * a_day).any():
+            raise TableError(
+                f"Column {cells.name!r} has a date over {_MOST_YEARS:,} years away. If that "
+                "stands for no date, make it null."
+            )
 
 
 def factorize(text: pl.Series) -> tuple[pl.Series, np.ndarray]:

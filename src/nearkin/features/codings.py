@@ -5,10 +5,11 @@ categories, so every column has a like say. Only arithmetic that IEEE 754 rounds
 so a model gives the same matrix on every processor.
 """
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import sqrt
+from math import sqrt, ulp
 
 import numpy as np
 
@@ -18,6 +19,12 @@ from nearkin.features.hashing import scramble
 
 _BEND, _TAIL = 3.0, 5.0  # beyond 3 spreads from the centre, values approach 3 + 5 and stop
 _OWN_COLUMNS = _SHARED_COLUMNS = 24
+_LARGEST = sys.float_info.max
+
+
+def _usable(spread: float) -> float:
+    """Keep a spread from vanishing or overflowing at the ends of float64's range."""
+    return min(max(spread, ulp(0)), _LARGEST)
 
 
 @dataclass(frozen=True)
@@ -40,14 +47,14 @@ class NumberCoding:
         if low == high:
             return cls(low, 1.0, gaps)
         if ordered[np.searchsorted(ordered, low, "right")] == high:  # two values: two categories
-            return cls(low / 2 + high / 2, (high / 2 - low / 2) * sqrt(2), gaps)
+            return cls(low / 2 + high / 2, _usable((high / 2 - low / 2) * sqrt(2)), gaps)
         with np.errstate(over="ignore"):
-            offsets = ordered - centre
+            offsets = np.clip(ordered - centre, -_LARGEST, _LARGEST)
             sizes = np.abs(offsets[offsets != 0])
             rank = int(0.8 * (len(sizes) - 1))
             reach = np.partition(sizes, rank)[rank]
             spread = reach * np.clip(offsets / reach, -3, 3).std()
-        return cls(centre, float(spread), gaps)
+        return cls(centre, _usable(float(spread)), gaps)
 
     @property
     def width(self) -> int:
@@ -70,6 +77,29 @@ class NumberCoding:
         out[:, 0] = scaled
         if self.flags_missing:
             out[:, 1] = missing
+
+
+@dataclass(frozen=True)
+class RankCoding(NumberCoding):
+    """A category with a declared order: each code's place in it, coded as a number."""
+
+    ranks: Sequence[int]
+
+    @classmethod
+    def of(cls, order: np.ndarray, codes: np.ndarray, n_categories: int) -> "RankCoding":
+        """Fit to the training rows. `order` has the declared categories' codes, least first."""
+        ranks = np.zeros(n_categories, np.intp)
+        ranks[order[order >= 0]] = np.flatnonzero(order >= 0)
+        scaled = NumberCoding.fit(_ranks_of(codes, ranks))
+        return cls(scaled.centre, scaled.spread, scaled.flags_missing, ranks.tolist())
+
+    def write(self, values: np.ndarray, out: np.ndarray) -> None:
+        """Fill `out`, rows by `width`. A category that training never met counts as missing."""
+        super().write(_ranks_of(values, self.ranks), out)
+
+
+def _ranks_of(codes: np.ndarray, ranks: Sequence[int] | np.ndarray) -> np.ndarray:
+    return np.r_[ranks, np.nan, np.nan][codes]
 
 
 @dataclass(frozen=True)

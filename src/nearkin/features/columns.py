@@ -1,5 +1,6 @@
 """What each column of a table means."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
@@ -23,6 +24,7 @@ R = TypeVar("R")
 # float64 with NaN where missing.
 Values = dict[str, Any]
 UNUSED = "unused"
+_LIMIT = re.compile(r"^\s*(?:[<>]=?|[\u2264\u2265])\s*")
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,13 @@ def is_plain(cells: pl.Series) -> bool:
 
 def parse(kind: str, cells: pl.Series, unit: str | None, missing: Collection[str]) -> Parsed:
     """Read cells as numbers, dates or booleans. `missing` may name some of those, like -999."""
+    return with_limits(parse_strictly(kind, cells, unit, missing), unit, missing)
+
+
+def parse_strictly(
+    kind: str, cells: pl.Series, unit: str | None, missing: Collection[str]
+) -> Parsed:
+    """Do as `parse` does, but take a cell such as <0.1 for no number."""
     if kind == "number":
         parsed = parse_numbers(cells, unit)
     else:
@@ -148,6 +157,19 @@ def parse(kind: str, cells: pl.Series, unit: str | None, missing: Collection[str
                 np.where(blank, np.nan, v) for v in (parsed.first, parsed.second)
             )
     return parsed
+
+
+def with_limits(parsed: Parsed, unit: str | None, missing: Collection[str]) -> Parsed:
+    """Read an instrument's limit, such as <0.1, as that number: the nearest that is known."""
+    if parsed.kind != "number":
+        return parsed
+    limits = [text for text in unreadable(parsed, missing) if _LIMIT.match(text)]
+    if not limits:
+        return parsed
+    numbers = pl.Series([_LIMIT.sub("", text) for text in limits])
+    fit = ~np.isnan(parse_numbers(numbers, parsed.unit.strip("%")).either())
+    cells = parsed.cells.replace(pl.Series(limits).filter(fit), numbers.filter(fit))
+    return parse_strictly("number", cells, unit, missing)
 
 
 def unreadable(parsed: Parsed, missing: Collection[str]) -> dict[str, int]:

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from nearkin.features.cells import as_text, without_repeats
+from nearkin.features.cells import as_text, check_calendar, without_repeats
 from nearkin.features.notation import Parsed
 
 _MICROSECONDS_A_DAY = 86_400e6
@@ -32,6 +32,7 @@ _ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
 
 def parse_dates(cells: pl.Series) -> Parsed:
     """Read a column as dates, both day first and month first. A lone time falls on day 0."""
+    check_calendar(cells)
     if cells.dtype == pl.Time:
         days = cells.to_physical().to_numpy() / 1000 / _MICROSECONDS_A_DAY
         return Parsed("date", cells, days, days)

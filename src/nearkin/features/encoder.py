@@ -1,13 +1,14 @@
 """Typed columns to the matrix in which distances are measured."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, get_args
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from nearkin.features.codings import CategoryCoding, NumberCoding, StepCoding
 from nearkin.features.columns import Column, Values, in_threads
+from nearkin.features.date_coding import DateCoding
 from nearkin.features.items import Items
 from nearkin.features.term_coding import TermCoding
 from nearkin.features.vector_coding import VectorCoding
@@ -35,7 +36,7 @@ class Encoder:
                 return TermCoding.fit(seen) if seen.is_sparse else VectorCoding.fit(seen)
             if column.vocabulary:
                 return CategoryCoding.fit(seen, len(column.vocabulary.spellings))
-            return NumberCoding.fit(seen)
+            return (DateCoding if column.kind == "date" else NumberCoding).fit(seen)
 
         codings = in_threads(fit_one, columns, len(values[columns[0].name]))
         return cls({column.name: coding for column, coding in zip(columns, codings, strict=True)})
@@ -99,46 +100,17 @@ class Encoder:
         return {**self.texts, **self.vectors.codings}
 
     def supervised(self, values: Values, targets: np.ndarray) -> "Encoder":
-        """Stress what tells of the targets in the features of texts and images."""
+        """Stress what tells of the targets in the features of texts and images, and in dates."""
         classes = as_classes(targets) if self.extracted else targets
         learned = {n: coding.learned(values[n], classes) for n, coding in self.extracted.items()}
+        for name, coding in self.codings.items():
+            if isinstance(coding, DateCoding):
+                learned[name] = coding.learned(values[name], targets)
         return Encoder(self.codings | learned)
 
     def stretched(self, factor: float) -> "Encoder":
         """Give every text and image more say, or less."""
         return Encoder(self.codings | {n: c.stretched(factor) for n, c in self.extracted.items()})
-
-    def to_list(self) -> list[dict[str, Any]]:
-        """Return the encoder, but for its `arrays`, as JSON-ready data."""
-        return [
-            {"column": name, **{field: getattr(coding, field) for field in _fields(coding, False)}}
-            for name, coding in self.codings.items()
-        ]
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        """Return the codings' arrays."""
-        return {
-            f"{field}.{number}": getattr(coding, field)
-            for number, coding in enumerate(self.codings.values())
-            for field in _fields(coding, True)
-        }
-
-    @classmethod
-    def from_list(
-        cls, stored: list[dict[str, Any]], array: Callable[[str], np.ndarray]
-    ) -> "Encoder":
-        """Rebuild an encoder from `to_list` and its `arrays`."""
-        codings: dict[str, Coding] = {}
-        for number, given in enumerate(map(dict, stored)):
-            name = given.pop("column")
-            kind = next(k for k in get_args(Coding) if set(_fields(k, False)) == given.keys())
-            arrays = {field: array(f"{field}.{number}") for field in _fields(kind, True)}
-            codings[name] = kind(**given, **arrays)
-        return cls(codings)
-
-
-def _fields(coding: Any, arrays: bool) -> list[str]:
-    return [field.name for field in fields(coding) if (field.type is np.ndarray) == arrays]
 
 
 def as_classes(targets: np.ndarray) -> np.ndarray:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from nearkin.features.cells import as_text
 from nearkin.features.inference import check_width
-from nearkin.features.names import distinct_names, numbered_name
+from nearkin.features.names import distinct_names, is_pattern, numbered_name
 from nearkin.features.options import TableError
 
 
@@ -16,7 +17,7 @@ def as_frame(table: Any) -> tuple[pl.DataFrame, bool]:
     if isinstance(table, pl.LazyFrame):
         table = table.collect()
     if isinstance(table, pl.DataFrame):
-        return table, True
+        return _with_usable_names(table), True
     if hasattr(table, "iloc") and table.ndim == 2:
         names = distinct_names(map(str, table.columns))
         columns = [_from_pandas(column) for _, column in table.items()]
@@ -25,7 +26,8 @@ def as_frame(table: Any) -> tuple[pl.DataFrame, bool]:
         keys = dict.fromkeys(key for record in table for key in record)
         table = {key: [record.get(key) for record in table] for key in keys}
     if isinstance(table, Mapping):
-        return pl.DataFrame({str(k): _from_cells(k, v) for k, v in table.items()}), True
+        frame = pl.DataFrame({str(k): _from_cells(k, v) for k, v in table.items()})
+        return _with_usable_names(frame), True
     array = _as_array(table)
     if array.ndim != 2:
         raise TableError(
@@ -43,6 +45,19 @@ def are_records(table: Any) -> bool:
     return bool(rows) and all(isinstance(row, Mapping) for row in rows)
 
 
+def declared_orders(table: Any) -> dict[int, pl.Series]:
+    """Give the categories of each ordered pandas column, least first, by the column's position.
+
+    A Polars Enum has an order too, but is as often used for categories that have none.
+    """
+    kinds = enumerate(table.dtypes) if hasattr(table, "iloc") else ()
+    return {
+        position: _from_pandas(kind.categories.to_series())
+        for position, kind in kinds
+        if getattr(kind, "ordered", False)
+    }
+
+
 def from_array(values: np.ndarray) -> pl.Series:
     """Return a 1-D array as a column. Mixed objects become text, to be read like a file's."""
     kind = values.dtype.kind
@@ -53,7 +68,19 @@ def from_array(values: np.ndarray) -> pl.Series:
     if kind == "c":
         raise TableError("Complex numbers have no distance here. Give their parts as two columns.")
     cells = (values.astype(str) if kind == "S" else values).tolist()
-    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+    texts = [None if cell is None else str(cell) for cell in cells]
+    try:
+        return pl.Series(texts, dtype=pl.String)
+    except UnicodeEncodeError:  # half of a surrogate pair, as undecodable bytes leave
+        texts = [text and text.encode(errors="backslashreplace").decode() for text in texts]
+        return pl.Series(texts, dtype=pl.String)
+
+
+def _with_usable_names(frame: pl.DataFrame) -> pl.DataFrame:
+    if any(not name or is_pattern(name) for name in frame.columns):
+        frame = frame.clone()
+        frame.columns = distinct_names(frame.columns)
+    return frame
 
 
 def _from_cells(name: Any, cells: Any) -> pl.Series:
@@ -81,5 +108,5 @@ def _from_pandas(column: Any) -> pl.Series:
         return pl.Series([[]] * len(column), dtype=pl.List(pl.Null))
     cells = from_array(np.asarray(distinct)).gather(pl.Series(codes).replace(-1, None))
     if column.dtype.name == "category":
-        return cells.cast(pl.String).cast(pl.Categorical)
+        return as_text(cells).cast(pl.Categorical)
     return cells

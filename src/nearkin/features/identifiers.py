@@ -9,6 +9,8 @@ import re
 import numpy as np
 import polars as pl
 
+from nearkin.features.cells import as_text
+
 _ID_WORD = r"(?:^|[\W_])(?:id|uuid|guid|zip|zipcode|postcode)\W*$|(?-i:[a-z]I[dD])$|^id[\W_]"
 # Weaker signs, which count only if no value repeats. "Paid" and "acid" are no signs at all.
 _ID_ENDING = (
@@ -24,7 +26,7 @@ def is_mostly_distinct(n_distinct: int, n_values: int) -> bool:
 
 def is_row_number(name: str, numbers: np.ndarray) -> bool:
     """Tell whether whole numbers were handed out one to a row instead of measured."""
-    count, low, high = len(numbers), numbers.min(), numbers.max()
+    count, low, high = len(numbers), float(numbers.min()), float(numbers.max())
     span = high - low + 1
     if span < 0.95 * count or count < 5 or 1800 <= low <= high <= 2100:  # the last are years
         return False
@@ -33,7 +35,7 @@ def is_row_number(name: str, numbers: np.ndarray) -> bool:
         return True
     # Measurements repeat at least as often as draws from an even spread over their range do.
     expected = count + span * math.expm1(-count / span)
-    return expected >= 8 and repeats <= expected / 20
+    return bool(expected >= 8 and repeats <= expected / 20)
 
 
 def is_code(cells: pl.Series) -> bool:
@@ -48,7 +50,7 @@ def has_leading_zeros(cells: pl.Series) -> bool:
 
 def as_identifiers(cells: pl.Series) -> pl.Series:
     """Give cells as whole numbers if that loses nothing of how they were typed, or else as text."""
-    text = cells.cast(pl.String)
+    text = as_text(cells)
     whole = (cells if cells.dtype.is_numeric() else text).cast(pl.Int64, strict=False)
     exact = whole == cells if cells.dtype.is_numeric() else whole.cast(pl.String) == text
     if not whole.has_nulls() and exact.all():

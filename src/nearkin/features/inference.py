@@ -22,8 +22,9 @@ from nearkin.features.columns import (
     Values,
     in_threads,
     is_plain,
-    parse,
+    parse_strictly,
     unreadable,
+    with_limits,
 )
 from nearkin.features.dates import are_compact_dates
 from nearkin.features.extraction import KINDS as EXTRACTED
@@ -153,16 +154,25 @@ def draft_amounts(cells: pl.Series, kind: str, options: ColumnOptions, sure: boo
     missing = set(named_missing(options))
     if not sure and not _looks_like(kind, cells, missing):
         return None
-    parsed = parse(kind, cells, None, missing)
-    stray, values = unreadable(parsed, missing), parsed.either()
+    strict = parse_strictly(kind, cells, None, missing)
+    stray, values = unreadable(strict, missing), strict.either()
     n_stray, n_read = sum(stray.values()), int(np.count_nonzero(~np.isnan(values)))
-    if stray and not n_read and sure:
-        raise TableError(f"No cell of column {cells.name!r} is a {kind}: {listed(list(stray), 3)}.")
-    # A few slips, or a few words such as "not measured" among many different numbers.
+    # A few slips, or a few words such as "not measured" among many different numbers. Limits
+    # count among those, since in 1, 2, 3 and >3 the last is a category of its own.
     slips = n_stray <= n_read / 50 or (n_stray == 1 and n_read >= 5)
     if not (sure or slips or 10 * len(stray) <= len(np.unique(values))):
         return None
-    note = f"{counted(n_stray, 'cell')} not a {kind}: {listed(sorted(stray), 2)}" if stray else ""
+    parsed, note = with_limits(strict, None, missing) if stray else strict, ""
+    if parsed is not strict:
+        before, stray = stray, unreadable(parsed, missing)
+        if limits := sorted(before.keys() - stray.keys()):
+            count = counted(sum(before[text] for text in limits), "cell")
+            note = f"{count} read as the limit: {listed(limits, 2)}"
+    if stray and sure and np.isnan(parsed.either()).all():
+        raise TableError(f"No cell of column {cells.name!r} is a {kind}: {listed(list(stray), 3)}.")
+    if stray:
+        count = counted(sum(stray.values()), "cell")
+        note = joined(note, f"{count} not a {kind}: {listed(sorted(stray), 2)}")
     spellings = sorted(missing | {fold(text) for text in stray})
     return Draft(Column(cells.name, kind, note, unit=parsed.unit, missing=spellings), parsed)
 
@@ -182,7 +192,9 @@ def _looks_like(kind: str, cells: pl.Series, missing: set[str]) -> bool:
         return bool(texts) and all(t.rstrip(".") in BOOLEANS or t in ("0", "1") for t in texts)
     if 2 * sum(any(map(str.isdigit, text)) for text in texts) <= len(texts):
         return False
-    return 2 * np.isfinite(parse(kind, pl.Series(texts), None, ()).either()).sum() > len(texts)
+    return 2 * np.isfinite(parse_strictly(kind, pl.Series(texts), None, ()).either()).sum() > len(
+        texts
+    )
 
 
 def _draft(cells: pl.Series, kind: str | None, keep: bool, options: ColumnOptions) -> Draft:

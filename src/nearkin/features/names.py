@@ -20,10 +20,14 @@ def numbered_name(position: int) -> str:
 
 
 def distinct_names(header: Iterable[str | None]) -> list[str]:
-    """Return the names trimmed, with blank ones numbered and repeats told apart."""
+    """Return the names trimmed, with blank ones numbered and repeats told apart.
+
+    One that Polars would take for a pattern gets a final underscore, which matching ignores.
+    """
     names: dict[str, None] = {}
     for position, cell in enumerate(header):
         name = (cell or "").strip() or numbered_name(position)
+        name += "_" * is_pattern(name)
         while name in names:
             name = f"{name}_{position + 1}"
         names[name] = None
@@ -71,8 +75,12 @@ def free_names(names: Sequence[str], taken: Collection[str]) -> dict[str, str]:
     return renamed
 
 
+def is_pattern(name: str) -> bool:
+    """Tell whether Polars would take a name for a pattern of other columns."""
+    return name == "*" or (name.startswith("^") and name.endswith("$"))
+
+
 def check_names(names: Iterable[str]) -> None:
-    """Refuse the names that Polars would take for a pattern of other columns."""
-    for name in names:
-        if name == "*" or (name.startswith("^") and name.endswith("$")):
-            raise TableError(f"A column cannot be named {name!r}, which is a pattern. Rename it.")
+    """Refuse the names that are patterns, where `distinct_names` has not changed them."""
+    for name in filter(is_pattern, names):
+        raise TableError(f"A column cannot be named {name!r}, which is a pattern. Rename it.")

@@ -1,14 +1,14 @@
 """Held-out evidence as part of a model file."""
 
-from collections.abc import Callable
-
 import numpy as np
 
+from nearkin.model.blocks import FINITE, Blocks
 from nearkin.model.container import Arrays, Manifest, narrowed
+from nearkin.model.forms import require
 from nearkin.predict.calibration import Calibration
 from nearkin.predict.evidence import Evidence
 
-Reader = Callable[[str], np.ndarray]
+_SHARES = (0, 1 + 1e-6)
 
 
 def pack_evidence(evidence: Evidence, prefix: str) -> Arrays:
@@ -16,10 +16,20 @@ def pack_evidence(evidence: Evidence, prefix: str) -> Arrays:
     return {prefix + name: narrowed(array) for name, array in evidence._asdict().items()}
 
 
-def unpack_evidence(array: Reader, prefix: str, votes: bool) -> Evidence:
-    """Read what `pack_evidence` gave."""
-    kinds = zip(Evidence._fields, Evidence.blank(0, votes), strict=True)
-    return Evidence(*(array(prefix + name).astype(kind.dtype) for name, kind in kinds))
+def unpack_evidence(blocks: Blocks, count: int, n_classes: int) -> Evidence:
+    """Read what `pack_evidence` gave for `count` rows. A regression has no classes."""
+    queries = blocks.read("vote_queries", np.int32, (None,), (0, count - 1))
+    kind, answers = (np.intp, (0, n_classes - 1)) if n_classes else (np.float64, FINITE)
+    return Evidence(
+        blocks.read("predicted", kind, (count,), answers),
+        blocks.read("firmness", np.float64, (count,), _SHARES if n_classes else (0, FINITE[1])),
+        blocks.read("nearest", np.float64, (count,), (0, np.inf)),
+        blocks.read("strange", bool, (count,)),
+        blocks.read("agreement", np.float64, (count, None), (0, FINITE[1])),
+        queries,
+        blocks.read("vote_classes", np.int32, queries.shape, (0, n_classes - 1)),
+        blocks.read("vote_shares", np.float64, queries.shape, _SHARES),
+    )
 
 
 def pack_calibration(calibration: Calibration) -> tuple[Manifest, Arrays]:
@@ -31,9 +41,15 @@ def pack_calibration(calibration: Calibration) -> tuple[Manifest, Arrays]:
     return {"reach": calibration.reach, "independence": calibration.independence}, arrays
 
 
-def unpack_calibration(stored: Manifest, array: Reader, targets: np.ndarray) -> Calibration:
+def unpack_calibration(
+    stored: Manifest, blocks: Blocks, targets: np.ndarray, n_classes: int
+) -> Calibration:
     """Read what `pack_calibration` gave. `targets` has every training row's code or number."""
-    rows = array("held_out.rows").astype(np.intp)
-    evidence = unpack_evidence(array, "held_out.", targets.dtype.kind != "f")
-    truth = array("held_out.truth").astype(targets.dtype) if (rows < 0).any() else targets[rows]
-    return Calibration(rows, evidence, truth, **stored)
+    blocks = blocks.under("held_out.")
+    rows = blocks.read("rows", np.intp, (None,), (-1, len(targets) - 1))
+    require(len(rows) and targets.ndim == 1, "it has no held-out rows of one target")
+    truth = targets[rows]
+    if (rows < 0).any():
+        within = (0, n_classes - 1) if n_classes else FINITE
+        truth = blocks.read("truth", targets.dtype, rows.shape, within)
+    return Calibration(rows, unpack_evidence(blocks, len(rows), n_classes), truth, **stored)

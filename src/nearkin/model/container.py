@@ -6,7 +6,8 @@ docs/model-file.md specifies the format. Every release must read every earlier v
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,15 @@ import numpy as np
 import safetensors.numpy
 
 from nearkin.model.atomic import replacing
+from nearkin.model.blocks import Blocks
 from nearkin.model.locking import in_turn
+from nearkin.model.manifest import Manifest, UnknownKind, check_manifest
 from nearkin.model.streaming import Deferred, type_name, write_streamed
 from nearkin.search.paging import map_file, mapped_array
 
 FORMAT_VERSION = 1
 _SIGNATURE = b'{"__metadata__":{"nearkin":'  # follows the 8 bytes that give the header's length
 
-Manifest = dict[str, Any]
 Arrays = dict[str, Any]  # each an ndarray or `Deferred`
 
 
@@ -63,6 +65,8 @@ class ModelFile:
         The format version.
     manifest : dict
         Everything about the model but its arrays.
+    blocks : Blocks
+        Its arrays, to be read within `unpacking`.
     in_memory : bool
         Whether a large model's rows are to be read, and not mapped.
     folder : Path
@@ -79,13 +83,32 @@ class ModelFile:
             self.version = int(header["format"])
             if self.version <= FORMAT_VERSION:
                 self._checksums: Mapping[str, str] = dict(header["sha256"])
-        except (safetensors.SafetensorError, ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
             raise self._damaged("its header does not match its contents") from None
         if self.version > FORMAT_VERSION:
-            raise self.too_new(f"has format version {self.version}")
+            raise self._too_new(f"has format version {self.version}")
         if self.version < 1 or set(self._checksums) != set(self._file.keys()):
             raise self._damaged("its header does not match its contents")
-        self.manifest: Manifest = json.loads(self.array("manifest").tobytes())
+        with self.unpacking():
+            self.manifest: Manifest = json.loads(self.array("manifest").tobytes())
+            check_manifest(self.manifest)
+
+    @property
+    def blocks(self) -> Blocks:  # noqa: D102
+        return Blocks(self.array)
+
+    @contextmanager
+    def unpacking(self) -> Iterator[None]:
+        """Blame the file for any failure to make a model of what it holds."""
+        try:
+            yield
+        except (ModelFileError, MemoryError, OSError, ImportError, Warning):
+            raise
+        except UnknownKind as kind:
+            raise self._too_new(f"holds a {kind}") from None
+        except Exception as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+            raise self._damaged(cause.partition("\n")[0][:300].rstrip(".")) from error
 
     def _open(self) -> bool:
         """Map the file and have the library check it. Fails if it was replaced in between."""
@@ -105,22 +128,25 @@ class ModelFile:
         start = 8 + int.from_bytes(self._pages[:8], "little")
         return start, json.loads(self._pages[8:start])
 
-    def mapped(self, name: str, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-        """Do as `array` does without a copy. The result must never be written to."""
+    def mapper(
+        self, name: str, shape: tuple[int, ...], dtype: np.dtype
+    ) -> Callable[[], np.ndarray]:
+        """Check an array's shape and type now, and give a way to do as `array` does without a copy.
+
+        That array must never be written to.
+        """
         start, header = self._layout
         entry = header.get(name, {})
         if (entry.get("dtype"), entry.get("shape")) != (type_name(dtype), list(shape)):
             raise self._damaged(f"its block {name!r} cannot be read")
-        offset = start + entry["data_offsets"][0]
-        return self._checked(
-            name, mapped_array(self._pages, offset, shape, dtype.newbyteorder("<"))
-        )
+        place = start + entry["data_offsets"][0], shape, dtype.newbyteorder("<")
+        return lambda: self._checked(name, mapped_array(self._pages, *place))
 
     def array(self, name: str) -> np.ndarray:
         """Return an array that has passed its checksum."""
         try:
             array = self._file.get_tensor(name)
-        except (safetensors.SafetensorError, TypeError, AttributeError):
+        except (safetensors.SafetensorError, TypeError, ValueError, AttributeError):
             raise self._damaged(f"its block {name!r} cannot be read") from None
         return self._checked(name, array)
 
@@ -134,8 +160,7 @@ class ModelFile:
         for name in self._checksums:
             self.array(name)
 
-    def too_new(self, sign: str) -> ModelFileError:
-        """Return the error for a file that a later release wrote."""
+    def _too_new(self, sign: str) -> ModelFileError:
         return ModelFileError(
             f"{self._path} {sign}, which is newer than this release. Upgrade nearkin."
         )
