@@ -75,3 +75,11 @@ def test_a_failure_midway_leaves_the_old_file(tmp_path, form):
     with pytest.raises(TableError, match="bad row"):
         write_file(batches(), path, form)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_dates_that_a_format_lacks_become_text_or_are_refused(tmp_path):
+    frame = pl.DataFrame({"day": pl.Series([0, -40_000, 4_000_000, 2**31 - 1]).cast(pl.Date)})
+    write_file([frame[:3]], tmp_path / "out.xlsx", "xlsx")
+    assert pl.read_excel(tmp_path / "out.xlsx")["day"].to_list()[1] == "1860-06-26"
+    with pytest.raises(TableError, match="years away"):
+        write_stream([frame], io.BytesIO(), "csv")

@@ -50,18 +50,36 @@ def explained() -> Iterator[None]:
         raise fail(str(error), BAD_USAGE) from None
     except ModelFileError as error:
         raise fail(str(error), BAD_MODEL) from None
-    except BrokenPipeError:  # the reader, such as head, has all it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise typer.Exit(CLOSED_PIPE) from None
+    except ValueError as error:  # how the library refuses data, such as a number too large
+        raise fail(str(error), BAD_TABLE) from None
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        raise fail(f"{place}{error.strerror or error}.", SYSTEM_ERROR) from None
+        raise typer.Exit(tell_system_error(error)) from None
+    except SystemExit as end:
+        if isinstance(end.__context__, BrokenPipeError):  # which Rich takes for a failure
+            raise typer.Exit(tell_system_error(end.__context__)) from None
+        raise
     except MemoryError:
         raise fail("There is not enough memory for this table.", SYSTEM_ERROR) from None
     finally:
         logger.removeHandler(handler)
         warnings.showwarning = shown
         signal.signal(signal.SIGTERM, previous)
+
+
+def tell_system_error(error: OSError) -> int:
+    """Say what the system refused, and give the exit code."""
+    from nearkin.cli.terminal import tell
+
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again on its way out, and print a traceback
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    if isinstance(error, BrokenPipeError):  # the reader, such as head, has all it wants
+        return CLOSED_PIPE
+    place = f"{error.filename}: " if error.filename else ""
+    tell(f"{place}{error.strerror or error}.", "Error")
+    return SYSTEM_ERROR
 
 
 def _as_flag(option: str, value: Any) -> str:

@@ -5,13 +5,14 @@ import io
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable
-from contextlib import ExitStack
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, cast
 
 import polars as pl
 
+from nearkin.features.cells import check_calendar
 from nearkin.features.options import Remedy, TableError
 from nearkin.model.atomic import replacing
 
@@ -57,6 +58,8 @@ def write_stream(
         raise TableError(
             f"A terminal cannot show {form}.", Remedy("output", f"out.{form}", "to write a file")
         )
+    if form != "parquet":
+        batches = map(_with_dates_checked, batches)
     if form == "xlsx":
         from nearkin.files.workbook_writing import write_workbook  # xlsxwriter is slow to import
 
@@ -69,6 +72,12 @@ def write_stream(
             text = _json_lines(batch) if form == "jsonl" else _delimited(batch, form, number == 0)
             out.write(_CONTROL.sub("\ufffd", text.decode()).encode() if terminal else text)
     out.flush()
+
+
+def _with_dates_checked(batch: pl.DataFrame) -> pl.DataFrame:
+    for cells in batch.select(pl.col(pl.Date, pl.Datetime)):
+        check_calendar(cells)
+    return batch
 
 
 def _json_lines(batch: pl.DataFrame) -> bytes:
@@ -112,11 +121,19 @@ def _write_parquet(batches: Iterable[pl.DataFrame], out: IO[bytes]) -> None:
         parts = []
         for number, batch in enumerate(batches):
             parts.append(Path(folder, f"{number}.arrow"))
-            batch.write_ipc(parts[-1], compression="lz4")
+            with _polars_writing_in(folder):
+                batch.write_ipc(parts[-1], compression="lz4")
         whole = Path(folder, "whole.parquet")
-        try:
+        with _polars_writing_in(folder):
             pl.scan_ipc(parts, glob=False).sink_parquet(whole)
-        except pl.exceptions.PolarsError as error:  # which is how it reports a full disk
-            raise OSError(f"Writing Parquet to {folder} failed: {error}") from None
         with whole.open("rb") as written:
             shutil.copyfileobj(written, out)
+
+
+@contextmanager
+def _polars_writing_in(folder: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, pl.exceptions.PolarsError) as error:  # either may be a full disk
+        cause = str(error).partition("\n")[0]
+        raise OSError(f"Writing Parquet by way of {folder} failed: {cause}") from None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from nearkin.model.atomic import companion, leftovers
+from nearkin.model.atomic import companion
 
 
 @contextmanager
@@ -21,8 +21,6 @@ def locked(path: Path) -> Iterator[None]:
         logging.getLogger("nearkin").warning("Waiting for another change to %s to finish.", path)
         lock.acquire()
     try:
-        for scratch in leftovers(path):  # of a kill; they may hold rows that are being removed
-            scratch.unlink(missing_ok=True)
         yield
     finally:
         lock.release()
