@@ -47,6 +47,8 @@ def _misfit(value: Any, form: Any) -> str | None:
     elif isinstance(form, set):
         fits = type(value) is str and value in form
     elif isinstance(form, tuple):
+        if value is None and None in form:
+            return None
         paths = [_misfit(value, each) for each in form]
         return None if None in paths else max(filter(None, paths), key=len, default="")
     elif isinstance(form, list):
@@ -67,10 +69,16 @@ def _misfit_item(items: list[Any], form: Any) -> str | None:
 
 def _misfit_entry(entries: dict[str, Any], forms: dict[str, Any]) -> str | None:
     for stated, form in forms.items():
-        for key in entries if stated == "*" else [stated.removesuffix("?")]:
-            if key not in entries:
-                if key == stated:
-                    return f".{key}"
-            elif (path := _misfit(entries[key], form)) is not None:
+        key = stated.removesuffix("?")
+        if key in entries and key != "*":
+            value = entries[key]
+            # A table may have thousands of columns, so the usual case takes no call.
+            if type(value) is not form and (path := _misfit(value, form)) is not None:
                 return f".{key}{path}"
+        elif key == "*":
+            for key, value in entries.items():
+                if (path := _misfit(value, form)) is not None:
+                    return f".{key}{path}"
+        elif key == stated:
+            return f".{key}"
     return None
