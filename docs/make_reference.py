@@ -16,7 +16,7 @@ from nearkin.search.report import SearchReport
 INTRODUCTION = """\
 # API reference
 
-Everything here is imported from `nearkin`. The page is written from the docstrings by
+Classes and functions are imported from `nearkin`. This page is written from the docstrings by
 `docs/make_reference.py`, so `help()` says the same. A parameter, attribute or method that several
 classes share is described where it first appears. scikit-learn's `get_params`, `set_params`,
 `score`, `fit_transform` and `set_output` work as usual.

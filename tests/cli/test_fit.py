@@ -300,3 +300,9 @@ def test_likely_misspellings_are_named(rng, run):
         ("Travell", "Travel"),
     ]
     assert said.count(" may be ") == 3
+
+
+def test_info_describes_the_table_inside_an_auto_model(run, rng):
+    model = nearkin.AutoRegressor(learn_metric=False).fit(rng.random((20, 2)), rng.random(20))
+    nearkin.save(model.model_, "model")
+    assert "regression" in run("info model").stdout

@@ -48,3 +48,12 @@ def test_amounts_make_a_regressor_and_mistakes_are_named(rng, run):
         ("penguins.csv -t species -o model", 1, "neither Parquet"),
     ]:
         assert message in run(f"fit --large {options}", code=code).stderr
+
+
+@pytest.mark.parametrize(
+    "labels", [["a", "a ", "\uff41"], np.array([1, 2, 10**9], "M8[s]").astype("M8[ns]")]
+)
+def test_labels_are_scored_as_they_were_fitted(rng, run, labels):
+    pl.DataFrame({"x": rng.random(30), "y": np.tile(labels, 10)}).write_parquet("rows")
+    run("fit rows -t y -o model --large -k 1")
+    assert json.loads(run("evaluate model rows --json").stdout)["scores"]["accuracy"] == 1

@@ -75,3 +75,10 @@ def test_a_model_without_names_does_not_guess_between_vectors(table, run):
     nearkin.save(model, "model")
     table.with_columns(other="vec").write_parquet("new")
     assert "'vec' and 'other'" in run("predict model new", code=1).stderr
+
+
+def test_a_plain_column_may_be_named_like_a_vectors_next_place(rng, run):
+    table = pl.DataFrame({"e": rng.random((30, 3)), "e_4": rng.random(30), "y": rng.random(30)})
+    table.write_parquet("rows.parquet")
+    run("fit rows.parquet -t y -o model --plain")
+    assert len(run("predict model rows.parquet --format jsonl").stdout.splitlines()) == 30

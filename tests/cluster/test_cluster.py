@@ -166,6 +166,26 @@ def test_a_model_moves_and_its_files_hold_no_client(client, rng, tmp_path):
         assert_array_equal(opened.predict(X + 1), expected)
 
 
+def test_workers_read_a_mapped_model_from_its_file(client, rng, tmp_path, monkeypatch):
+    from nearkin.search.cluster import searcher
+
+    monkeypatch.setattr("nearkin.search.mapped.SEGMENT_BYTES", 9000)
+    X, y, path = rng.normal(size=(1000, 3)), rng.normal(size=1000), tmp_path / "model"
+    model = nearkin.fit_to_file(KNeighborsRegressor(), X, y, path=path)
+    expected = model.predict_interval(X[:9] + 1)
+    monkeypatch.delattr(searcher.ClusterSearcher, "_shards")  # which would send rows from here
+    with in_shards(X):
+        assert_array_equal(model.set_params(client=client).predict_interval(X[:9] + 1), expected)
+    assert "4 shards" in model.plan_.reason
+    nearkin.save(model, tmp_path / "copy")
+    assert_array_equal(nearkin.load(tmp_path / "copy").predict_interval(X[:9] + 1), expected)
+    assert_array_equal(model.set_params(client=None).predict_interval(X[:9] + 1), expected)
+    monkeypatch.undo()
+    nearkin.fit_to_file(KNeighborsRegressor(), -X, y, path=path)  # so the workers cannot use it
+    found = model.set_params(client=client).predict(X[:9] + 1)
+    assert_array_equal(found, KNeighborsRegressor().fit(X, y).predict(X[:9] + 1))
+
+
 def test_refusals(client, rng, tmp_path):
     X, y = rng.normal(size=(900, 3)), rng.integers(2, size=900)
     spread, bad = on_workers(X), np.where(np.arange(900)[:, None] == 777, np.nan, X)
@@ -237,11 +257,20 @@ def test_an_auto_model_learns_a_dask_table_on_a_worker(client, kind, rng, tmp_pa
     assert model.explain(new).to_frame().equals(alone.explain(new).to_frame())
     assert "on the cluster" in model.search_report(new).reason
     assert list(model.model_.values._known) == [model.model_.target.name]
+    assert nearkin.plots.data_map(model).collections
     nearkin.save(model, tmp_path / "model")
     for other in (nearkin.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         assert_array_equal(other.predict(new), alone.predict(new))
     model.set_params(client=None).remove(model.ids_[:2])
     assert_array_equal(model.predict(new), alone.remove(alone.ids_[:2]).predict(new))
+
+
+def test_a_closed_client_is_named_as_the_cause(client, rng):
+    X = rng.normal(size=(60, 2))
+    with distributed.Client(client.scheduler.address, set_as_default=False) as brief:
+        model = AutoRegressor(learn_metric=False, client=brief).fit(da.from_array(X), X[:, 0])
+    with pytest.raises(ValueError, match="client is closed"):
+        pickle.dumps(model)
 
 
 def test_auto_models_and_the_command_line(client, tmp_path):

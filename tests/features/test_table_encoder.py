@@ -154,3 +154,11 @@ def test_long_tables_are_encoded_like_short_ones():
     frame = pl.DataFrame({"x": rng.normal(size=40_000), "c": rng.choice(list("abc"), 40_000)})
     encoder = TableEncoder().fit(frame)
     np.testing.assert_array_equal(encoder.transform(frame)[-9:], encoder.transform(frame[-9:]))
+
+
+def test_fit_transform_equals_fit_and_transform():
+    table = pl.DataFrame(
+        {"a": ["1,5", "n/a", "oops", "<2", *map(str, range(20))], "b": ["x", "X ", None, "y"] * 6}
+    )
+    once, twice = TableEncoder().fit_transform(table), TableEncoder().fit(table).transform(table)
+    np.testing.assert_array_equal(once, twice)

@@ -157,6 +157,14 @@ def test_a_row_that_is_labelled_as_totals_and_holds_a_sum_is_left_out(read, last
     assert len(read(TEXT + last, totals="keep")) == 13
 
 
+@pytest.mark.parametrize("cells", [[1, -1, 1, -1, 0], [1e-10, 3e-10, 2e-10, 1e-10, 2e-10]])
+def test_a_row_named_total_is_not_dropped_for_a_chance_sum(read, cells):
+    names = ["a", "b", "c", "d", "Total"]
+    text = "firm,x\n" + "".join(f"{name},{x}\n" for name, x in zip(names, cells, strict=True))
+    with pytest.raises(TableError, match="looks like totals"):
+        read(text)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_blocks_may_end_anywhere(read, monkeypatch, encoding):
     rows = [(str(n), 'two\n"lines", é' if n > 150 else "plain") for n in range(400)]

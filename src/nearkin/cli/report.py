@@ -71,7 +71,7 @@ def show_table_model(model: dict[str, Any]) -> None:
     if changes := model.get("changes"):
         fitted = model.get("reduced", {}).get("from_rows", changes["fitted_rows"])
         rows += f"; {changes['added']:,} added and {changes['removed']:,} removed since the fit"
-    if skipped := model["skipped_targets"]:
+    if skipped := model.get("skipped_targets"):
         count = counted(model["skipped_rows"], "row")
         rows += f"; skipped {count} with no target ({listed(skipped, 3)})"
         if model["task"] == "classification" and any(skipped):
@@ -81,9 +81,10 @@ def show_table_model(model: dict[str, Any]) -> None:
         about += ". --missing NA skips its rows"
     elif " is read as " in about:
         about += ". --match-case keeps letter case apart"
+    reason = f" ({model['task_reason']}; --task overrules this)" if "task_reason" in model else ""
     facts = {
         "Target": about,
-        "Task": f"{model['task']} ({model['task_reason']}; --task overrules this)",
+        "Task": model["task"] + reason,
         "Rows": rows,
         "Settings": settings_text(model["settings"]),
     }

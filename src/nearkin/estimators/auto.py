@@ -109,7 +109,7 @@ class AutoClassifier(ClassifierMixin, AutoModel, PredictsSets):
         return self.classes_.take(predicted)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Give each class's calibrated probability, in the order of `classes_`. None is zero."""
+        """Give each class's calibrated probability, in the order of `classes_`. All are above 0."""
         values = self._read(X)
         return self.model_.probabilities(values)
 

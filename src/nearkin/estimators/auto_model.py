@@ -63,7 +63,7 @@ class AutoModel(Decides, AutoFindings, Placed):
 
         Parameters
         ----------
-        X : pandas or Polars frame, or 2-D array
+        X : pandas or Polars frame, 2-D array, or list of dicts
             Numbers, categories, dates and missing values, as they come.
         y : array-like of shape (n_samples,)
             The targets.

@@ -45,7 +45,9 @@ _PARTS = {
     n_jobs : int, optional
         Threads, as for `NearestNeighbors`.""",
     "{search}": """metric : str, callable or DistanceMetric, default="minkowski"
-        Any name in `VALID_METRICS`, or a function of two rows. With "precomputed", X holds each
+        A name such as "euclidean", "manhattan", "cosine" or "haversine", any other that
+        scikit-learn takes, or a function of two rows.
+        With "precomputed", X holds each
         row's distances to the training rows; of a sparse X, only the stored entries count.
         "nan_euclidean" lets X hold NaN. "dtw" is dynamic time warping: each row is a series, or X
         has the shape (n_cases, n_channels, n_steps).
@@ -112,7 +114,7 @@ _PARTS = {
     recall : float, optional
         Makes the search approximate, as for `KNeighborsClassifier`. The scores allow for that.
     client : dask.distributed.Client, optional
-        Searches on this cluster. A Dask X is learned on one of its workers, and stays there.
+        Searches on this cluster. A Dask X is learned on one of its workers, which keeps it.
     device : str or torch.device, optional
         Searches on this GPU, in tuning too. Manhattan distance is then not tried.
     id_column : str, optional

@@ -47,8 +47,8 @@ def fit_to_file(
     estimator : object
         A plain k or radius estimator, or `NearestNeighbors`.
     X : path or array of shape (n_samples, n_features)
-        A Parquet file of numeric or fixed-size array columns, a ``.npy`` file, or an array, which
-        may be memory-mapped.
+        A Parquet file of numbers or equally long lists of them, a ``.npy`` file, or an array,
+        which may be memory-mapped.
     y : str, path or array-like, optional
         The name of a column of the Parquet file, a ``.npy`` file, or the targets.
     path : str or path

@@ -9,9 +9,11 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin.estimators.auto import AutoClassifier, AutoModel, AutoRegressor
+from nearkin.estimators.auto import AutoClassifier, AutoRegressor
+from nearkin.estimators.auto_model import AutoModel
 from nearkin.estimators.classifier import KNeighborsClassifier
-from nearkin.estimators.cv import KNeighborsClassifierCV, KNeighborsRegressorCV, NeighborsCV
+from nearkin.estimators.cv import KNeighborsClassifierCV, KNeighborsRegressorCV
+from nearkin.estimators.cv_search import NeighborsCV
 from nearkin.estimators.dense_encoders import DenseEncoder, ImageEncoder, PretrainedEncoder
 from nearkin.estimators.metric_options import resolve_metric
 from nearkin.estimators.packing_parameters import pack_parameters, plain, to_json, unpack_parameters
@@ -36,7 +38,6 @@ from nearkin.model.encoder_file import pack_encoder, unpack_codings
 from nearkin.model.forms import require
 from nearkin.model.manifest import UnknownKind
 from nearkin.model.table_file import pack_table, unpack_roster, unpack_table
-from nearkin.predict.targets import Labels
 from nearkin.search.recall import check_recall
 from nearkin.search.threads import check_n_jobs
 
@@ -126,7 +127,7 @@ def pack_estimator(model: Any, prefix: str = "") -> tuple[Manifest, Arrays]:
         _check_unchanged(model, X)
         shape, rows = _pack_rows(X, prefix)
     manifest, arrays = manifest | shape, arrays | rows
-    if isinstance(model, Voting) and (large or any(map(_has_empty_class, model._model.outputs))):
+    if isinstance(model, Voting):
         manifest["classes"], classes = zip(*map(_pack_targets, model._classes), strict=True)
         for n, (array, labels) in enumerate(zip(classes, model._model.outputs, strict=True)):
             arrays |= {f"{prefix}classes.{n}": array, f"{prefix}codes.{n}": narrowed(labels.codes)}
@@ -139,10 +140,6 @@ def pack_estimator(model: Any, prefix: str = "") -> tuple[Manifest, Arrays]:
     if model._roster.arrived > model.n_samples_fit_:
         manifest["roster"], arrays = True, arrays | model._roster.pack(prefix)
     return manifest, arrays
-
-
-def _has_empty_class(labels: Labels) -> bool:
-    return not np.bincount(labels.codes, minlength=labels.n_classes).all()
 
 
 def unpack_estimator(file: ModelFile, manifest: Manifest, prefix: str = "") -> Any:

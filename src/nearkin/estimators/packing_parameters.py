@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.estimators.cv import NeighborsCV
+from nearkin.estimators.cv_search import NeighborsCV
 from nearkin.model.container import Arrays, Manifest, ModelFile
 from nearkin.search.place import Place
 

@@ -65,10 +65,8 @@ class CondensedNeighbors(_Sampler):
 
     Parameters
     ----------
-    method : {"fcnn", "hart", "gates"}, default="fcnn"
-    metric : str or callable, default="euclidean"
-    n_jobs : int, optional
-        All are as for `condense`.
+    method, metric, n_jobs
+        As for `condense`.
 
     Attributes
     ----------
@@ -94,11 +92,8 @@ class EditedNeighbors(_Sampler):
 
     Parameters
     ----------
-    method : {"wilson", "repeated", "all_knn", "tomek"}, default="wilson"
-    n_neighbors : int, default=3
-    metric : str or callable, default="euclidean"
-    n_jobs : int, optional
-        All are as for `edit`.
+    method, n_neighbors, metric, n_jobs
+        As for `edit`.
 
     Attributes
     ----------

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearkin.estimators.metric_options import resolve_metric
-from nearkin.model.container import Arrays, Manifest, ModelFile
+from nearkin.model.container import Arrays, Manifest, ModelFile, ModelFileError
 from nearkin.model.forms import require
 from nearkin.model.streaming import Deferred
 from nearkin.search import threads
@@ -19,6 +19,27 @@ from nearkin.search.points import Borrowed
 from nearkin.search.searcher import Searcher
 
 LARGE_BYTES = 2**29
+
+
+class RowsInFile(NamedTuple):
+    """A segment's place, for other machines that share the disk. See `Searcher.in_file`."""
+
+    path: Path
+    name: str
+    checksum: str
+
+    def is_here(self) -> bool:
+        """Tell whether this machine has the same file at the same path."""
+        try:
+            return ModelFile(self.path).address(self.name)[1:] == self[1:]
+        except (OSError, ModelFileError, KeyError):
+            return False
+
+    def read(self) -> np.ndarray:
+        """Read the rows."""
+        if not self.is_here():
+            raise ModelFileError(f"{self.path} has been changed or removed since it was loaded.")
+        return ModelFile(self.path).array(self.name)
 
 
 def is_large(model: Any) -> bool:
@@ -73,6 +94,8 @@ def unpack_segments(model: Any, file: ModelFile, manifest: Manifest, prefix: str
     require(is_divisible(store.metric), "its metric cannot search segments")
     searcher = mapped_rows(threads.slices(rows, step), lambda number: mappers[number](), store)
     if not file.in_memory:
+        for number, segment in enumerate(searcher.segments):
+            segment.searcher.in_file = RowsInFile(*file.address(f"{prefix}X.{number}"))
         return searcher
     whole = np.concatenate([mapper() for mapper in mappers])
     return searcher.like(whole.view(Borrowed), model.n_jobs)

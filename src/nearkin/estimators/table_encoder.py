@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from nearkin.features.codings import RankCoding
-from nearkin.features.columns import Schema
+from nearkin.features.columns import Schema, Values
 from nearkin.features.encoder import Encoder
 from nearkin.features.frames import as_frame, declared_orders
 from nearkin.features.inference import infer_columns
@@ -88,6 +88,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Decide what each column of `X` means. `y` is ignored."""
+        self._fit(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Do as `fit` and `transform` do, reading the table once."""
+        values = self._fit(X)
+        return self.encoder_.transform(values)
+
+    def _fit(self, X: Any) -> Values:
         (frame, named), options = _as_frame(X, fitting=True), self._options()
         columns, values = infer_columns(frame, options, texts=False)
         schema = Schema(columns, named)
@@ -99,7 +108,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 order = vocabulary.look_up(categories)
                 codings[name] = RankCoding.of(order, values[name], len(vocabulary.spellings))
         self.schema_, self.encoder_ = schema, Encoder(codings)
-        return self
+        return values
 
     def transform(self, X: Any) -> np.ndarray:
         """Return the float32 matrix of `X`, read as the training table was."""

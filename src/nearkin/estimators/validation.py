@@ -80,7 +80,10 @@ def as_matrix(estimator: Any, X: Any, *, fitting: bool) -> Any:
 
 def _frame_of_numbers(estimator: Any, X: Any, fitting: bool) -> np.ndarray | None:
     """Do as `as_matrix` does for a pandas or Polars frame with nothing to remark on."""
-    if not (hasattr(X, "columns") and hasattr(X, "to_numpy")) or 0 in X.shape:
+    if (
+        not all(hasattr(type(X), name) for name in ("columns", "dtypes", "to_numpy"))
+        or 0 in X.shape
+    ):
         return None
     if not all(map(_is_number_type, set(X.dtypes))):
         return None

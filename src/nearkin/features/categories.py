@@ -47,11 +47,17 @@ class Vocabulary:
         text = tidy(text) if self.match_case else fold(text)
         if whole := re.fullmatch(r"(-?[0-9]+)(?:\.0+)?", text):
             return whole[1] if self.labels else whole[1].lstrip("0") or "0"
+        if moment := re.fullmatch(r"(.*:[0-9]{2}:[0-9]{2}\.[0-9]*?)0*", text):  # in any unit
+            return moment[1].rstrip(".")
         return text if self.labels else text.rstrip(".") or text
 
     @cached_property
     def _codes(self) -> dict[str, int]:
         return {self.key(text): code for code, text in enumerate(self.spellings)}
+
+    @cached_property
+    def _as_typed(self) -> dict[str, int]:
+        return {text: code for code, text in enumerate(self.spellings)}
 
     def look_up(self, cells: pl.Series, missing: Collection[str] = ()) -> np.ndarray:
         """Return each cell's code, `MISSING_CODE` or `UNSEEN_CODE`."""
@@ -71,6 +77,8 @@ class Vocabulary:
         """Return the code of each text. `missing` has further spellings of a missing value."""
 
         def code(text: str) -> int:
+            if text in self._as_typed:  # an estimator's classes may differ by a space alone
+                return self._as_typed[text]
             if (known := self._codes.get(self.key(text))) is not None:
                 return known
             return MISSING_CODE if fold(text) in MISSING or fold(text) in missing else UNSEEN_CODE

@@ -106,7 +106,8 @@ def _from_pandas(column: Any) -> pl.Series:
         codes, distinct = column.factorize()
     except TypeError:  # cells that are lists or dicts
         return pl.Series([[]] * len(column), dtype=pl.List(pl.Null))
-    cells = from_array(np.asarray(distinct)).gather(pl.Series(codes).replace(-1, None))
+    places = pl.Series(codes).replace(-1, None) if (codes < 0).any() else codes
+    cells = from_array(np.asarray(distinct)).gather(places)
     if column.dtype.name == "category":
         return as_text(cells).cast(pl.Categorical)
     return cells

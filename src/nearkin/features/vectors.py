@@ -44,8 +44,8 @@ def with_places(frame: pl.DataFrame, schema: Schema, target: str | None = None) 
     known, present = {column.name for column in schema.columns}, set(frame.columns)
     stems = [name.removesuffix("_1") for name in known - present if name.endswith("_1")]
     for stem, name in match_names(stems, vectors).items():
-        names = list(takewhile(known.__contains__, (f"{stem}_{place}" for place in count(1))))
-        frame = frame.with_columns(_places(frame[name], names))
+        names = takewhile((known - present).__contains__, (f"{stem}_{n}" for n in count(1)))
+        frame = frame.with_columns(_places(frame[name], list(names)))
     return frame
 
 

@@ -123,4 +123,5 @@ def _label_of_totals(frame: pl.DataFrame, last: dict[str, Any]) -> str | None:
 def _ends_in_sum(cells: pl.Series) -> bool:
     values = parse_numbers(cells).either()
     above = values[:-1][~np.isnan(values[:-1])]
-    return bool(np.count_nonzero(above) >= 3 and np.isclose(above.sum(), values[-1], rtol=1e-4))
+    telling = np.count_nonzero(above) >= 3 and values[-1] != 0  # values often cancel by chance
+    return bool(telling and np.isclose(above.sum(), values[-1], rtol=1e-4, atol=0))

@@ -9,9 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from numba import njit
+from numba import njit, types
 from numba.core import config, event
-from numba.core.types import unliteral
 from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -75,7 +74,7 @@ def subroutine(function: Function) -> Function:
 def _without_literals(helper: Any) -> Any:
     """Stop Numba compiling a helper once more for a counter that starts as a literal 0."""
     typed = helper.get_call_template
-    helper.get_call_template = lambda kinds, named: typed(tuple(map(unliteral, kinds)), named)
+    helper.get_call_template = lambda kinds, named: typed(tuple(map(types.unliteral, kinds)), named)
     return helper
 
 

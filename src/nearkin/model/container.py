@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
+import safetensors
 
 from nearkin.model.atomic import replacing
 from nearkin.model.blocks import Blocks
 from nearkin.model.locking import in_turn
 from nearkin.model.manifest import Manifest, UnknownKind, check_manifest
-from nearkin.model.streaming import Deferred, type_name, write_streamed
+from nearkin.model.streaming import type_name, write_streamed
 from nearkin.search.paging import map_file, mapped_array
 
 FORMAT_VERSION = 1
@@ -44,12 +44,7 @@ def write_model(path: str | os.PathLike[str], manifest: Manifest, arrays: Arrays
     text = json.dumps({"written_by": version("nearkin"), **manifest}, allow_nan=False)
     blocks = {"manifest": np.frombuffer(text.encode(), np.uint8), **arrays}
     with in_turn(Path(path)), replacing(Path(path)) as scratch, scratch.open("wb") as file:
-        if any(isinstance(block, Deferred) for block in blocks.values()):
-            write_streamed(file, blocks, _checksum, _metadata)
-        else:
-            blocks = {name: _little_endian(array) for name, array in blocks.items()}
-            checksums = {name: _checksum(array) for name, array in blocks.items()}
-            file.write(safetensors.numpy.save(blocks, _metadata(checksums)))
+        write_streamed(file, blocks, _checksum, _metadata)
 
 
 def _metadata(checksums: dict[str, str]) -> dict[str, str]:
@@ -75,7 +70,8 @@ class ModelFile:
 
     def __init__(self, path: str | os.PathLike[str], in_memory: bool = False) -> None:
         self._path, self.in_memory = os.fspath(path), in_memory
-        self.folder = Path(path).resolve().parent
+        self._resolved = Path(path).resolve()
+        self.folder = self._resolved.parent
         while not self._open():
             pass
         try:
@@ -141,6 +137,10 @@ class ModelFile:
             raise self._damaged(f"its block {name!r} cannot be read")
         place = start + entry["data_offsets"][0], shape, dtype.newbyteorder("<")
         return lambda: self._checked(name, mapped_array(self._pages, *place))
+
+    def address(self, name: str) -> tuple[Path, str, str]:
+        """Say where an array is, and its checksum, so that another process can find it."""
+        return self._resolved, name, self._checksums[name]
 
     def array(self, name: str) -> np.ndarray:
         """Return an array that has passed its checksum."""

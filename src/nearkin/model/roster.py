@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nearkin.features.options import TableError, listed
-from nearkin.model.container import Arrays, ModelFile
+from nearkin.model.container import Arrays
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +75,6 @@ class Roster:
     def pack(self, prefix: str) -> Arrays:
         """Return what a model file holds of it."""
         return {f"{prefix}roster": np.column_stack([self.firsts, self.stops]).astype(np.int64)}
-
-    @classmethod
-    def unpack(cls, file: ModelFile, prefix: str) -> "Roster":
-        """Read what `pack` gave."""
-        return cls(*file.array(f"{prefix}roster").T)
 
 
 def as_id_list(ids: Any) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Writing a safetensors file whose arrays are never all in memory, which its library cannot do."""
+"""Writing a safetensors file an array at a time. Its library would copy them all, twice."""
 
 import json
 import math
@@ -7,7 +7,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-_ALIGNMENT = 4096
+_PAGE = 4096
 
 
 class Deferred(NamedTuple):
@@ -34,6 +34,7 @@ def write_streamed(
     The deferred come first, so that they are aligned for mapping if they are all of one dtype.
     """
     layout, end = {}, 0
+    alignment = _PAGE if any(isinstance(block, Deferred) for block in blocks.values()) else 8
     for name in sorted(blocks, key=lambda name: not isinstance(blocks[name], Deferred)):
         shape, dtype = blocks[name].shape, blocks[name].dtype
         start, end = end, end + math.prod(shape) * dtype.itemsize
@@ -41,7 +42,7 @@ def write_streamed(
 
     def header() -> bytes:
         text = json.dumps({"__metadata__": metadata(sums), **layout}, separators=(",", ":"))
-        text += " " * (-(8 + len(text)) % _ALIGNMENT)
+        text += " " * (-(8 + len(text)) % alignment)
         return len(text).to_bytes(8, "little") + text.encode()
 
     def write(block: np.ndarray | Deferred) -> str:

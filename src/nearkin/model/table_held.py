@@ -12,7 +12,7 @@ from nearkin.model.table import TableModel
 from nearkin.search.cluster.spread import RowFormat, SpreadRows
 from nearkin.search.cluster.workers import submit
 from nearkin.search.place import Place
-from nearkin.search.placing import searcher_at
+from nearkin.search.placing import check_place, searcher_at
 
 
 def without_features(model: TableModel) -> tuple[dict[str, Any], list[str]]:
@@ -78,7 +78,8 @@ class HeldTable(TableModel):
         return submit(held.client, TableModel.training_data, held.whole, rows).result()
 
     def search_on(self, client: Any = None, device: Any = None) -> Self:
-        if Place.of(client, device) != self.place:
+        if (place := Place.of(client, device)) != self.place:
+            check_place(place)
             self.values = dict(self.values)
         return super().search_on(client, device)
 

@@ -43,7 +43,9 @@ def data_map(model: Any, ax: Axes | None = None, *, mark: Sequence[int] | np.nda
     positions = inner.identify(np.arange(searcher.n_rows))[0]
     marked = np.flatnonzero(np.isin(positions, np.asarray(mark)[:MOST_MARKED]))
     rows = np.union1d(sample_by_content(searcher, targets, MOST_ROWS), marked)
-    places, targets = embed(searcher.among(rows, inner.n_jobs), inner.n_jobs), targets[rows]
+    here = searcher.place.client is None
+    few = searcher.among(rows, inner.n_jobs) if here else searcher.like(searcher.rows(rows))
+    places, targets = embed(few, inner.n_jobs), targets[rows]
     ax, size = axes(ax, (WIDE[0], 5.2)), float(np.clip(12_000 / len(rows), 9, 30))
     dots: dict[str, Any] = {"s": size, "linewidths": 0, "rasterized": True}
     if inner.n_classes:

@@ -1,6 +1,5 @@
 """A scan over rows packed into bits."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +8,7 @@ from nearkin.kernels import bit_scan
 from nearkin.kernels.bit_scan import Bits, Ratio
 from nearkin.kernels.distance import BUNDLE, Points
 from nearkin.kernels.shortlist import Shortlist
-from nearkin.search.index import Index, Unordered
+from nearkin.search.index import Index, MakeIndex, Unordered
 from nearkin.search.points import chunks, read_queries
 from nearkin.search.workspace import aligned_empty
 
@@ -41,7 +40,7 @@ class BitScan(Unordered):
 
     name = "bits"
 
-    def __init__(self, ratio: Ratio, points: Points, otherwise: Callable[[], Index] | None) -> None:
+    def __init__(self, ratio: Ratio, points: Points, otherwise: MakeIndex | None) -> None:
         self._ratio, self._points, self._otherwise = ratio, points, otherwise
         words, ones = _packed(points.values, -(-len(points.values) // BUNDLE) * BUNDLE)
         self._bits = Bits(
@@ -53,7 +52,7 @@ class BitScan(Unordered):
     @cached_property
     def _other_index(self) -> Index:
         assert self._otherwise
-        return self._otherwise()
+        return self._otherwise(self._points)
 
     def nominate(self, queries: np.ndarray, shortlist: Shortlist) -> int:
         """Fill the shortlist with exact distances. The queries may be padded, and of any dtype."""

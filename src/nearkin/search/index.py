@@ -1,9 +1,11 @@
 """What a search needs from an index."""
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 
+from nearkin.kernels.distance import Points
 from nearkin.kernels.shortlist import Shortlist
 
 
@@ -35,6 +37,9 @@ class Index(Protocol):
 
     def nominate(self, queries: Any, shortlist: Shortlist) -> int:
         """Offer every point that may be within its limit. Returns the pairs looked at."""
+
+
+MakeIndex = Callable[[Points], Index]
 
 
 class Unordered:

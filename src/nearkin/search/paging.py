@@ -4,6 +4,7 @@ import math
 import mmap
 import tempfile
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -53,7 +54,8 @@ class Shelf:
 
     def __del__(self) -> None:
         if self._file is not None:
-            self._file.close()
+            with suppress(OSError):  # it tries again to write what a full disk refused
+                self._file.close()
 
     def keep(self, array: np.ndarray) -> np.ndarray:
         """Give an array of the same values, which must never be written to."""
@@ -70,8 +72,12 @@ class Shelf:
                 except FileNotFoundError:  # no folder is writable
                     return array
             self._file.seek(offset := self._used)
-            self._file.write(array.data)  # a full disk is an error here, but a crash in a map
-            self._file.flush()
+            try:  # a full disk is an error here, but a crash in a map
+                self._file.write(array.data)
+                self._file.flush()
+            except OSError as error:
+                error.filename = f"A mapped model's scratch file in {self._folder or 'TMPDIR'}"
+                raise
             self._used += -(-array.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
             return mapped_array(self._pages, offset, array.shape, array.dtype)
 

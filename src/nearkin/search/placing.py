@@ -11,6 +11,7 @@ from nearkin.search.place import HERE, Place, PlaceError
 from nearkin.search.radius import machine_memory
 from nearkin.search.recall import check_recall
 from nearkin.search.searcher import Searcher
+from nearkin.search.segmented import Segmented
 
 
 def check_place(place: Place, recall: float | None = None) -> None:
@@ -54,12 +55,20 @@ def moved(searcher: Searcher, place: Place, n_jobs: int | None) -> Searcher:
     """Give a searcher of the same rows at a place: this one, if it is there already."""
     if searcher.place == place:
         return searcher
-    if searcher.is_mapped:
+    if (source := getattr(searcher, "moved_from", None)) is not None:
+        return moved(source, place, n_jobs)
+    if isinstance(searcher, Segmented) and searcher.is_mapped:
+        check_place(place)
+        if place.client is not None:
+            from nearkin.search.cluster.filed import FiledSearcher, is_shared
+
+            if is_shared(searcher, place.client):
+                return FiledSearcher(searcher, n_jobs, place)
         size = searcher.n_rows * searcher.rows(np.arange(1)).nbytes
         if 3 * size > machine_memory():
             raise PlaceError(
-                f"This model's {size / 2**30:,.0f} GiB of rows stay in its file. A client or a "
-                "device needs them in memory, where they would not fit."
+                f"This model's {size / 2**30:,.0f} GiB of rows stay in its file. They would not "
+                "fit in memory, where a device needs them, or a cluster that cannot open that file."
             )
     settings = searcher.metric, searcher.algorithm, n_jobs, searcher.recall
     return searcher_at(place, searcher.rows(), *settings)

@@ -67,8 +67,8 @@ def choose_index(
         tried = _try_tree(geometry, points, peak, queries, scan_cycles, n_jobs)
         if tried:
             return tried
-    if columns > _MANY_COLUMNS and peak == 1 and not len(points.norms) and is_binary(points.values):
-        otherwise = partial(ByteScan, geometry, points, peak, 1)
+    if columns > _MANY_COLUMNS and peak == 1 and _are_own_bits(points):
+        otherwise = partial(ByteScan, geometry, peak=peak, n_jobs=1)
         return BitScan(DIFFERING, points, otherwise), ROWS_ARE_BITS
     scan = ByteScan(geometry, points, peak, n_jobs)
     with Workspace.borrow(min(_TRIAL_K, rows), _TRIAL_ROOM) as trial:
@@ -84,6 +84,11 @@ def choose_index(
         if tried:
             return tried
     return brute, "neither a tree nor rounding to bytes rules out enough points"
+
+
+def _are_own_bits(points: Points) -> bool:
+    """Pass over mapped rows, since the scan that other queries need would stay in memory."""
+    return points.values.flags.owndata and not len(points.norms) and is_binary(points.values)
 
 
 def _tree_fits(points: Points) -> bool:

@@ -20,7 +20,7 @@ class SearchReport(Plan):
 
     Attributes
     ----------
-    index : {"kd_tree", "scan", "nearby", "bits", "inverted_lists", "brute", "device"}
+    index : {"kd_tree", "scan", "nearby", "bits", "inverted_lists", "dtw", "brute", "device"}
         The index that the search used. Only "nearby" is approximate.
     reason : str
         Why it was chosen.

@@ -10,7 +10,7 @@ from nearkin.kernels.distance import Points
 from nearkin.kernels.selection import UNSORTED, Neighborhoods, first_rows
 from nearkin.search import threads
 from nearkin.search.blocks import BlockSearch, Consumer
-from nearkin.search.index import Index
+from nearkin.search.index import Index, MakeIndex
 from nearkin.search.metrics import metric_named
 from nearkin.search.nearby import NearbyScan
 from nearkin.search.place import HERE
@@ -27,7 +27,6 @@ from nearkin.search.radius import (
 )
 from nearkin.search.recall import calibrate, check_recall
 from nearkin.search.spaces.choice import space_for
-from nearkin.search.spaces.dense import MakeIndex
 from nearkin.search.spaces.space import Probe
 
 _TRIAL_QUERIES = 15
@@ -81,6 +80,7 @@ class Searcher:
 
     is_whole = True  # whether `space` has all the rows
     is_mapped = False  # whether the rows stay in a file
+    in_file: Any = None  # if so, perhaps how another machine can `read` them, if the file `is_here`
     is_held = False  # whether they stay on a cluster
     place = HERE
     block_search = BlockSearch

@@ -60,6 +60,11 @@ def submit(
     client: Any, task: Callable[..., Any], *arguments: Any, home: str | None = None, rank: int = 0
 ) -> Any:
     """Run a task, at `home` while that worker lives. Those of a higher `rank` go first."""
+    if client.status != "running":
+        raise PlaceError(
+            "The Dask client is closed, and the training rows were on its cluster. Fit again, and "
+            "save an Auto model, or set its client to None and use it, before closing the client."
+        )
     where = {} if home is None else {"workers": [home], "allow_other_workers": True}
     return client.submit(task, *arguments, pure=False, priority=rank, **where)
 

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.search.index import MakeIndex
 from nearkin.search.metrics import Metric
-from nearkin.search.spaces.dense import DenseSpace, MakeIndex
+from nearkin.search.spaces.dense import DenseSpace
 from nearkin.search.spaces.space import Space
 from nearkin.search.stand_ins import NoRecipe
 

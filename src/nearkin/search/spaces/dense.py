@@ -1,6 +1,5 @@
 """Dense rows under a named metric."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -15,7 +14,7 @@ from nearkin.search import threads
 from nearkin.search.bits import BitScan
 from nearkin.search.brute import BruteForce
 from nearkin.search.duplicates import collapse
-from nearkin.search.index import Index
+from nearkin.search.index import Index, MakeIndex
 from nearkin.search.lenses import Lens
 from nearkin.search.metrics import Metric
 from nearkin.search.nearby import NearbyScan, why_not_nearby
@@ -34,8 +33,6 @@ from nearkin.search.recipes import recipe_for
 from nearkin.search.series import SeriesScan
 from nearkin.search.spaces.space import Probe, Space
 from nearkin.search.workspace import Workspace
-
-MakeIndex = Callable[[Points], Index]
 
 
 class DenseSpace(Space):
@@ -91,8 +88,8 @@ class DenseSpace(Space):
     def _plan(self, peak: float, algorithm: str, n_jobs: int | None) -> tuple[Index, str]:
         recipe = self._recipe
         if recipe.ratio:
-            otherwise = recipe.geometry and partial(BruteForce, recipe.geometry, self._stored)
-            return BitScan(recipe.ratio, self._stored, otherwise or None), ROWS_ARE_BITS
+            otherwise = None if recipe.geometry is None else partial(BruteForce, recipe.geometry)
+            return BitScan(recipe.ratio, self._stored, otherwise), ROWS_ARE_BITS
         if recipe.warping:
             reason = f"the rows are series, which may warp by {recipe.warping.band:,} steps"
             return SeriesScan(recipe.warping, self._stored, peak, n_jobs), reason
