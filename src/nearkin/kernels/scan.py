@@ -15,7 +15,7 @@ from nearkin.kernels.shortlist import ABANDONED, Shortlist, accept, offer, open_
 from nearkin.kernels.target import TARGET
 
 TILE_QUERIES = TARGET.queries
-_LEAST_RUNS, _LONGEST_RUN_BITS = 64, 6
+_LEAST_RUNS, _LONGEST_RUN = 256, 64
 
 _encode_point, _encode_query, _limit_term, _bounds = (
     by_type({Euclidean: getattr(product_screen, name), Manhattan: getattr(difference_screen, name)})
@@ -154,13 +154,28 @@ def _scan_cell(
     first = screen.cell_starts[cell]
     panels = screen.cell_starts[cell + 1] - first
     # Panels are taken in runs, which memory can fetch ahead, and the runs in a scattered order.
-    shift = min(int(np.log2(max(panels // _LEAST_RUNS, 1))), _LONGEST_RUN_BITS)
-    runs = (panels >> shift) + (shift > 0)
+    run = min(panels // _LEAST_RUNS + 1, _LONGEST_RUN)
+    runs = -(-panels // run)
     stride = scattering_stride(runs)
-    for visit in range(runs << shift):
-        panel = first + ((visit >> shift) * stride % runs << shift) + (visit & (1 << shift) - 1)
-        if panel >= first + panels:
-            continue
+    for visit in range(runs):
+        start = first + visit * stride % runs * run
+        stop = min(start + run, first + panels)
+        _scan_run(geometry, screen, cell, start, stop, visitors, count, shortlist)
+    return panels
+
+
+@inline
+def _scan_run(
+    geometry: Geometry,
+    screen: Screen,
+    cell: int,
+    start: int,
+    stop: int,
+    visitors: Visitors,
+    count: int,
+    shortlist: Shortlist,
+) -> None:
+    for panel in range(start, stop):
         codes, terms = screen.codes[panel], screen.terms[panel]
         for lane in range(0, terms.shape[1], 16):  # what a pass will need
             prefetch(screen.points, (panel, lane))
@@ -191,4 +206,3 @@ def _scan_cell(
                     held += point >= 0
                 term = _limit_term(geometry, screen, cell, facts, accept(shortlist, query, held))
                 visitors.terms[group + member, 1] = term
-    return panels

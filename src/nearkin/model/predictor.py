@@ -80,7 +80,8 @@ class Classifier:
         """Give each query's winning class number, or -1 if it has no neighbour, and its share."""
         queries = self.voters.queries(X, rule.k)
         shape = len(self.outputs), len(queries)
-        winners, support = np.full(shape, -1), np.zeros(shape)
+        winners, support = np.empty(shape, np.intp), np.zeros(shape)
+        winners.fill(-1)
 
         def count(positions: np.ndarray, shares: Shares, _: Neighborhoods) -> None:
             for output, labels in enumerate(self.outputs):

@@ -21,7 +21,7 @@ from nearkin.search.workspace import Workspace, most_queries
 Consumer = Callable[[np.ndarray, Neighborhoods], None]
 
 _BLOCK_VALUES = 2**19  # coordinates in a block's queries
-_WORTH_A_THREAD, _LONGEST_BLOCK = 1.5e6, 1e9  # in cycles; Ctrl-C waits for a block
+_WORTH_A_THREAD, _LONGEST_BLOCK = 1.5e6, 3e9  # in cycles; Ctrl-C waits for a block
 _NEIGHBOR_CYCLES = 150
 _WORTH_SORTING = 256  # queries
 _GROWTH = 8
@@ -80,13 +80,13 @@ class BlockSearch:
             room, expected = room * _GROWTH, max(expected, room)
 
     def _block_size(self, index: Index, count: int, expected: int, room: int) -> int:
-        width, quick = (
-            self.space.width,
-            max(int(_LONGEST_BLOCK / index.most_cycles), TARGET.queries),
-        )
+        if count == 1:
+            return 1
+        width = self.space.width
+        quick = max(int(_LONGEST_BLOCK / index.most_cycles), TARGET.queries)
         blocks = -(-count // min(most_queries(room), max(_BLOCK_VALUES // width, 1), quick))
         cycles = count * (index.cycles + expected * (_NEIGHBOR_CYCLES + width))
-        if count > 1 and cycles > 2 * _WORTH_A_THREAD:
+        if cycles > 2 * _WORTH_A_THREAD:
             workers = min(threads.thread_count(self.n_jobs), int(cycles / _WORTH_A_THREAD))
             blocks = -(-blocks // workers) * workers
         return -(-count // blocks)

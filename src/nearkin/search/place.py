@@ -16,6 +16,8 @@ class Place(NamedTuple):
     @classmethod
     def of(cls, client: Any = None, device: Any = None) -> "Place":
         """Read what a user gave, to whom "cpu" means the usual search and not PyTorch's."""
+        if client is None and device is None:
+            return HERE
         return cls(client, None if device is None or str(device) == "cpu" else device)
 
 

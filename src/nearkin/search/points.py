@@ -63,6 +63,8 @@ def check_shape(X: Any, most_columns: int = MOST_COLUMNS) -> None:
 
 def magnitude(values: np.ndarray, allows_nan: bool = False) -> float:
     """Give the largest magnitude. It is NaN if any value is, unless that is allowed."""
+    if values.size < 256 and values.dtype.kind == "f" and not allows_nan:  # one call, not two
+        return float(np.maximum.reduce(np.abs(values), None, initial=0))
     low, high = (np.fmin, np.fmax) if allows_nan else (np.minimum, np.maximum)
     return max(
         -float(low.reduce(values, None, initial=0)), float(high.reduce(values, None, initial=0))

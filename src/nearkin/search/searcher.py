@@ -311,9 +311,9 @@ class Searcher:
         index = index or (self.index_for(k, n_jobs) if radii is None else self.space.exact())[0]
         n_jobs, read = n_jobs if self.space.threaded else 1, partial(self.read, X)
         search = self.block_search(self.space, read, X.own_rows, k, radii, consume, n_jobs, index)
-        search.run(len(X))
+        search.run(count := len(X))
         screened, measured = map(sum, zip((0, 0), *search.work, strict=True))
-        pairs = len(X) * self.n_rows
+        pairs = count * self.n_rows
         return Work(pairs, min(screened, pairs), min(measured, pairs))  # less padding and retries
 
     def query_rows(self, queries: Queries, positions: np.ndarray) -> Any:

@@ -60,6 +60,9 @@ def run(work: Callable[[Task], object], tasks: Sequence[Task], n_jobs: int | Non
     Tasks must be short: Ctrl-C is noticed between them. After an error or Ctrl-C, the tasks under
     way finish and no more start.
     """
+    if len(tasks) == 1:
+        work(tasks[0])
+        return
     pending = list(reversed(tasks))
 
     def drain() -> None:
@@ -74,7 +77,7 @@ def run(work: Callable[[Task], object], tasks: Sequence[Task], n_jobs: int | Non
             pending.clear()
             raise
 
-    threads = min(thread_count(n_jobs), len(tasks)) if len(tasks) > 1 else 1
+    threads = min(thread_count(n_jobs), len(tasks))
     helpers = []
     try:
         with suppress(RuntimeError):  # the pool closes when the main thread ends; others may go on
