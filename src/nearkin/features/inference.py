@@ -190,11 +190,11 @@ def _looks_like(kind: str, cells: pl.Series, missing: set[str]) -> bool:
     texts = [t for t in map(fold, sample) if t not in MISSING_AMOUNT and t not in missing]
     if kind == "boolean":
         return bool(texts) and all(t.rstrip(".") in BOOLEANS or t in ("0", "1") for t in texts)
-    if 2 * sum(any(map(str.isdigit, text)) for text in texts) <= len(texts):
+    fewest_digits = 3 if kind == "date" else 1  # as in 1 May 24, or 6:30
+    if 2 * sum(sum(map(str.isdigit, text)) >= fewest_digits for text in texts) <= len(texts):
         return False
-    return 2 * np.isfinite(parse_strictly(kind, pl.Series(texts), None, ()).either()).sum() > len(
-        texts
-    )
+    read = np.isfinite(parse_strictly(kind, pl.Series(texts), None, ()).either())
+    return 2 * read.sum() > len(texts)
 
 
 def _draft(cells: pl.Series, kind: str | None, keep: bool, options: ColumnOptions) -> Draft:
