@@ -34,6 +34,14 @@ def test_a_tree_is_found_for_more_clusters_than_its_first_trial_has_room_for(rng
     assert NearestNeighbors().fit(rng.permutation(X)).search_report(X[::999]).screened < 0.03
 
 
+def test_thousands_of_columns_are_screened_once(rng):
+    X, Q = (rng.standard_normal((rows, 3000), "f4") for rows in (8000, 40))
+    model = NearestNeighbors(n_neighbors=10).fit(X)
+    report = model.search_report(Q)
+    assert report.index == "scan" and report.screened < 1.2 and report.computed_in_full < 0.1
+    np.testing.assert_array_equal(model.kneighbors(Q[:2])[1], oracle.kneighbors(X, Q[:2], 10)[1])
+
+
 def test_cells_spare_the_other_clusters(rng):
     X, Q = KINDS["clusters"](rng, 50_000, 100)
     assert NearestNeighbors().fit(X).search_report(Q).screened < 0.2

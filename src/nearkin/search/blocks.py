@@ -75,9 +75,10 @@ class BlockSearch:
             positions, self._abandoned = np.concatenate(self._abandoned), []
             # The index cannot tell these queries' points apart. An approximate one must go on,
             # or the answer would depend on how well this processor's bytes screen.
-            if room > total // _GROWTH and index.name != "nearby":
+            if room >= total // 2 and index.name != "nearby":
                 index = self.space.fallback()
-            room, expected = room * _GROWTH, max(expected, room)
+            most = total // 2 if room < total // 2 else 2 * total
+            room, expected = min(room * _GROWTH, most), max(expected, room)
 
     def _block_size(self, index: Index, count: int, expected: int, room: int) -> int:
         if count == 1:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nearkin.kernels.distance import Geometry, Points
 from nearkin.kernels.formulas import HAMMING, Formula
-from nearkin.kernels.shortlist import ABANDONED
+from nearkin.kernels.shortlist import ABANDONED, MARGIN
 from nearkin.search.bits import DIFFERING, BitScan, is_binary
 from nearkin.search.brute import BruteForce
 from nearkin.search.duplicates import FEW_ROWS
@@ -16,7 +16,7 @@ from nearkin.search.index import Index
 from nearkin.search.points import sample_coordinates, spread_sample, subset
 from nearkin.search.scan import ByteScan
 from nearkin.search.tree import KdTree
-from nearkin.search.workspace import Workspace
+from nearkin.search.workspace import CANDIDATES, Workspace
 
 ALGORITHMS = ("auto", "ball_tree", "brute", "kd_tree")
 
@@ -71,10 +71,9 @@ def choose_index(
         otherwise = partial(ByteScan, geometry, peak=peak, n_jobs=1)
         return BitScan(DIFFERING, points, otherwise), ROWS_ARE_BITS
     scan = ByteScan(geometry, points, peak, n_jobs)
-    with Workspace.borrow(min(_TRIAL_K, rows), _TRIAL_ROOM) as trial:
-        seen = scan.nominate(queries, trial.shortlist) / (rows * len(queries))
-        failed = np.mean(trial.shortlist.limits[: len(queries)] == ABANDONED)
-    if failed < 0.5:
+    seen, candidates = _try_scan(scan, queries, rows)
+    if candidates < np.inf:
+        scan.room = max(scan.room, int(candidates) // 128 * 256)
         cells = f", and its {scan.regions} cells spare {max(0, 1 - seen):.0%} of the scan"
         cause = "the data varies in too many directions for a tree" if free else "algorithm='brute'"
         return scan, cause + (cells if scan.regions > 1 else "")
@@ -84,6 +83,25 @@ def choose_index(
         if tried:
             return tried
     return brute, "neither a tree nor rounding to bytes rules out enough points"
+
+
+def _try_scan(scan: ByteScan, queries: np.ndarray, rows: int) -> tuple[float, float]:
+    """Give the share of the points scanned, and a query's usual candidates: infinite if too many.
+
+    In thousands of columns the bounds let many through, of which few are then measured.
+    """
+    count, columns = queries.shape
+    room = max(_TRIAL_ROOM, min(rows // 4, 4 * columns, CANDIDATES // count - MARGIN))
+    with Workspace.borrow(min(_TRIAL_K, rows), room) as trial:
+        found = trial.shortlist
+        seen = scan.nominate(queries, found) / (rows * count)
+        candidates = [
+            np.inf if limit == ABANDONED else np.count_nonzero(lowers[:held] <= limit)
+            for limit, lowers, held in zip(
+                found.limits[:count], found.lowers[:count], found.counts[:count], strict=True
+            )
+        ]
+    return seen, sorted(candidates)[count // 2]
 
 
 def _are_own_bits(points: Points) -> bool:
