@@ -16,7 +16,7 @@ def fit_on_cluster(estimator: Any, X: Any, y: Any, groups: Any) -> None:
     """Do as `estimator.fit` does. It is one task, so Dask repeats it if its worker is lost."""
     client, X = estimator.client, estimator.client.persist(X)
     size = X.memory_usage(deep=True).sum() if hasattr(X, "columns") else X.nbytes
-    check_room_on_one(client, in_memory(size, client), "an Auto model learns")
+    check_room_on_one(client, in_memory(size, client))
     alone = copy(estimator)
     alone.client = None
     vars(alone).pop("model_", None)

@@ -41,10 +41,10 @@ def with_places(frame: pl.DataFrame, schema: Schema, target: str | None = None) 
     if not schema.named:
         targets = match_names(filter(None, [target or schema.target]), frame.columns).values()
         return _by_position(frame, [column.name for column in schema.features], targets)
-    known, present = {column.name for column in schema.columns}, set(frame.columns)
-    stems = [name.removesuffix("_1") for name in known - present if name.endswith("_1")]
+    absent = {column.name for column in schema.columns} - set(frame.columns)
+    stems = [name.removesuffix("_1") for name in absent if name.endswith("_1")]
     for stem, name in match_names(stems, vectors).items():
-        names = takewhile((known - present).__contains__, (f"{stem}_{n}" for n in count(1)))
+        names = takewhile(absent.__contains__, (f"{stem}_{n}" for n in count(1)))
         frame = frame.with_columns(_places(frame[name], list(names)))
     return frame
 

@@ -114,10 +114,8 @@ def unpack_table(
 def _unpack_encoder(manifest: Manifest, blocks: Blocks, schema: Schema, values: Values) -> Encoder:
     from nearkin.features.series import SeriesEncoder
 
-    columns, series = (
-        {column.name: column for column in schema.columns},
-        manifest["metric"] == "dtw",
-    )
+    columns = {column.name: column for column in schema.columns}
+    series = manifest["metric"] == "dtw"
     codings = unpack_codings(manifest["encoder"], blocks.under("encoder."), columns)
     fits = all(isinstance(coding, StepCoding) == series for coding in codings.values())
     require(fits and not (series and manifest["effects"] is not None), "its metric is another's")

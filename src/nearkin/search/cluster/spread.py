@@ -33,12 +33,8 @@ class SpreadRows:
     def __init__(
         self, client: Any, blocks: Sequence[Any], starts: np.ndarray, row_format: RowFormat
     ) -> None:
-        self.client, self._blocks, self._starts, self.row_format = (
-            client,
-            blocks,
-            starts,
-            row_format,
-        )
+        self.client, self.row_format = client, row_format
+        self._blocks, self._starts = blocks, starts
         self.shape, self.dtype = (int(starts[-1]), row_format.columns), row_format.dtype
         self.nbytes = self.shape[0] * row_format.size
 

@@ -37,12 +37,13 @@ def check_room(client: Any, size: float) -> list[float]:
     return limits
 
 
-def check_room_on_one(client: Any, size: float, job: str) -> None:
-    """Refuse a job that takes several times `size` bytes on one worker, unless any has room."""
+def check_room_on_one(client: Any, size: float) -> None:
+    """Refuse a table that the smallest worker could not learn from, since any may get the task."""
     if size > (most := min(check_room(client, size)) / _SHARDS_IN_MEMORY):
         raise PlaceError(
-            f"The table takes {format_bytes(size)}, and {job} on one worker, which can take "
-            f"{format_bytes(most)}. Give the workers more memory, or use a plain or CV estimator."
+            f"The table takes {format_bytes(size)}, and an Auto model learns on one worker, which "
+            f"can take {format_bytes(most)}. Give the workers more memory, or use a plain or CV "
+            "estimator."
         )
 
 
